@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+DEV_TOOLS := .venv/.dev-tools
+NATIVE := $(wildcard csrc/* funtools/_native/*.pyx)
+
+.PHONY: demo test lint man bench clean
+
+demo: $(INSTALLED)
+	$(BIN)/funtools example demo
+	$(BIN)/funtools score demo/tracks/liver-*.bw -o demo/liver.bw
+	$(BIN)/funtools score --samples demo/tissues.tsv --variants demo/variants.vcf -o demo/variants.tsv
+	head demo/variants.tsv
+
+test: $(DEV_TOOLS)
+	$(BIN)/pytest -q
+
+lint: $(DEV_TOOLS)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+man: $(INSTALLED)
+	$(BIN)/python -m scripts.build_man
+
+# One suite alone: make bench SUITES=funlda
+SUITES ?= $(patsubst benchmarks/bench_%.py,%,$(wildcard benchmarks/bench_*.py))
+bench: $(DEV_TOOLS)
+	for suite in $(SUITES); do $(BIN)/python -m benchmarks.bench_$$suite || exit; done
+
+clean:
+	rm -rf .venv build dist demo benchmarks/work funtools.egg-info funtools/_native/*.so
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+$(INSTALLED): pyproject.toml setup.py $(NATIVE) | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(DEV_TOOLS): pyproject.toml | $(INSTALLED)
+	$(BIN)/python -c "import tomllib; print(*tomllib.load(open('$<', 'rb'))['project']['optional-dependencies']['dev'])" \
+		| xargs $(BIN)/pip install --quiet
+	touch $@

@@ -1,0 +1,3 @@
+"""Which noncoding variants matter, and in which tissue."""
+
+__version__ = "0.1.0"
