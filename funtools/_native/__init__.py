@@ -1,0 +1,1 @@
+"""Compiled kernels. Each checks shapes, releases the GIL and calls the C in `csrc/`."""

@@ -1,0 +1,46 @@
+"""The first three columns of BED and bedGraph."""
+
+from dataclasses import dataclass
+
+from funtools.arrays import Ints
+from funtools.genome import MAX_POSITION, chromosome_key
+from funtools.io.table import Rows, TextTable, is_number, pool_labels
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """Row i lies on `chromosomes[codes[i]]`, from `starts[i]` to `ends[i]` (0-based, half-open)."""
+
+    chromosomes: list[str]
+    codes: Ints
+    starts: Ints
+    ends: Ints
+
+
+def skip_bed_header(table: TextTable) -> None:
+    """Pass a line such as `chrom start end`, which BED does not have but spreadsheets and R add."""
+    if len(table.first_row) >= 3 and not any(map(is_number, table.first_row[:3])):
+        table.read_header()
+
+
+def parse_chromosomes(rows: Rows, column: int) -> tuple[Ints, list[str]]:
+    """Codes and names, with each chromosome under its first spelling."""
+    codes, labels = rows.labels(column)
+    if "" in labels:
+        rows.require(codes != labels.index(""), column, "is not a chromosome")
+    return pool_chromosomes([(codes, labels)])
+
+
+def pool_chromosomes(parts: list[tuple[Ints, list[str]]]) -> tuple[Ints, list[str]]:
+    """Join the (codes, names) of several blocks under one numbering and spelling."""
+    first: dict[str, str] = {}
+    return pool_labels(
+        (codes, [first.setdefault(chromosome_key(name), name) for name in names]) for codes, names in parts
+    )
+
+
+def parse_intervals(rows: Rows, columns: tuple[int, int, int] = (0, 1, 2)) -> Intervals:
+    codes, chromosomes = parse_chromosomes(rows, columns[0])
+    starts, ends = (rows.integers(column, 0, MAX_POSITION) for column in columns[1:])
+    rows.require(ends >= starts, columns[2], "lies before the start")
+    return Intervals(chromosomes, codes, starts, ends)

@@ -1,0 +1,83 @@
+"""HDF5 chunks, compressed outside h5py's lock so that threads can share the work."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import product
+
+import deflate
+import h5py
+import numpy as np
+
+from funtools.arrays import Array
+from funtools.errors import DataError
+from funtools.parallel import thread_map
+
+Corner = tuple[int, ...]
+
+
+class ChunkedArray:
+    """A gzip dataset. A chunk is named by its corner: the index of its first element."""
+
+    def __init__(self, dataset: h5py.Dataset, source: str) -> None:
+        self._dataset, self._source = dataset, source
+        self.shape: tuple[int, ...] = dataset.shape
+        self.chunks: tuple[int, ...] = dataset.chunks
+        self.dtype = dataset.dtype
+        self.fill = dataset.fillvalue
+        if not self.chunks or dataset.compression != "gzip" or dataset.shuffle or dataset.fletcher32:
+            raise DataError(f"{source}: {dataset.name} has been repacked; use the file as funtools wrote it")
+
+    @cached_property
+    def stored(self) -> frozenset[Corner]:
+        """The chunks that were written. Ask only once writing is over."""
+        corners: list[Corner] = []
+        try:
+            self._dataset.id.chunk_iter(lambda chunk: corners.append(chunk.chunk_offset))
+        except (OSError, RuntimeError) as error:
+            raise self._damaged() from error
+        return frozenset(corners)
+
+    def read(self, corner: Corner) -> Array:
+        """A whole chunk, padded with the fill value where it overhangs the array."""
+        if corner not in self.stored:
+            return np.full(self.chunks, self.fill, self.dtype)
+        try:
+            _, packed = self._dataset.id.read_direct_chunk(corner)
+            size = int(np.prod(self.chunks)) * self.dtype.itemsize
+            return np.frombuffer(deflate.zlib_decompress(packed, size), self.dtype).reshape(self.chunks)
+        except (OSError, RuntimeError, ValueError, deflate.DeflateError) as error:
+            raise self._damaged() from error
+
+    def pack(self, values: Array) -> bytes:
+        """Compress a chunk, padding it if it is short. This is the slow half of writing: do it in threads."""
+        if values.shape != self.chunks:
+            padded = np.full(self.chunks, self.fill, self.dtype)
+            padded[tuple(map(slice, values.shape))] = values
+            values = padded
+        return deflate.zlib_compress(np.ascontiguousarray(values, self.dtype).reshape(-1).view(np.uint8), 1)
+
+    def write(self, corner: Corner, packed: bytes) -> None:
+        self._dataset.id.write_direct_chunk(corner, packed)
+
+    def read_all(self) -> Array:
+        values = np.empty(self.shape, self.dtype)
+        corners = list(self._corners())
+        for corner, chunk in zip(corners, thread_map(self.read, corners), strict=True):
+            part = values[self._slices(corner)]
+            part[...] = chunk[tuple(map(slice, part.shape))]
+        return values
+
+    def write_all(self, values: Array) -> None:
+        corners = list(self._corners())
+        packed = thread_map(lambda corner: self.pack(values[self._slices(corner)]), corners)
+        for corner, chunk in zip(corners, packed, strict=True):
+            self.write(corner, chunk)
+
+    def _corners(self) -> Iterator[Corner]:
+        return product(*(range(0, size, step) for size, step in zip(self.shape, self.chunks, strict=True)))
+
+    def _slices(self, corner: Corner) -> tuple[slice, ...]:
+        return tuple(slice(start, start + size) for start, size in zip(corner, self.chunks, strict=True))
+
+    def _damaged(self) -> DataError:
+        return DataError(f"{self._source} is damaged in {self._dataset.name}; copy or write it again")

@@ -1,0 +1,134 @@
+"""Opening inputs, and the one way to write a file: whole or not at all."""
+
+import os
+import secrets
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+from funtools.errors import DataError, UsageError
+
+StrPath = str | os.PathLike[str]
+Format = Literal["h5", "bigwig", "text"]
+
+_MAGIC: dict[bytes, Format] = {b"\x89HDF": "h5", b"\x26\xfc\x8f\x88": "bigwig", b"\x88\x8f\xfc\x26": "bigwig"}
+_SUFFIXES: dict[str, Format] = {".h5": "h5", ".hdf5": "h5", ".bw": "bigwig", ".bigwig": "bigwig"}
+
+
+def display_name(path: StrPath) -> str:
+    return "stdin" if os.fspath(path) == "-" else os.fspath(path)
+
+
+def file_stem(path: StrPath) -> str:
+    """A file's name up to its first dot."""
+    return Path(display_name(path)).name.split(".")[0]
+
+
+def input_format(path: StrPath) -> Format:
+    """What a file holds, by its first bytes. A pipe is text, and is left unread."""
+    if os.fspath(path) == "-" or (os.path.exists(path) and not os.path.isfile(path)):
+        return "text"
+    with open(path, "rb") as file:
+        head = file.read(24)
+    found, promised = _MAGIC.get(head[:4], "text"), output_format(path)
+    if found == "text" and promised != "text":
+        kind = "an HDF5" if promised == "h5" else "a bigWig"
+        begins = f"it begins {head.decode('ascii', 'replace')!r}" if head else "it is empty"
+        raise DataError(f"{path} is not {kind} file: {begins}; download or write it again")
+    return found
+
+
+def output_format(path: StrPath | None) -> Format:
+    """What an output's extension asks for."""
+    return "text" if path is None else _SUFFIXES.get(Path(path).suffix.lower(), "text")
+
+
+def require_format(path: StrPath | None, *allowed: Format) -> Format:
+    """The output's format, if this result can take it."""
+    found = output_format(path)
+    inner = output_format(os.fspath(path or "").removesuffix(".gz"))
+    if found not in allowed or inner != found:
+        examples = {"h5": "-o NAME.h5", "bigwig": "-o NAME.bw", "text": "text (stdout, or -o NAME.tsv)"}
+        choices = " or ".join(examples[name] for name in allowed)
+        raise UsageError(f"cannot write this result to {path or 'stdout'}; use {choices}")
+    return found
+
+
+def open_input(path: StrPath) -> BinaryIO:
+    """A file or `-` for reading, decompressed if need be."""
+    from xopen import xopen
+
+    return xopen("/dev/stdin" if os.fspath(path) == "-" else path, "rb", threads=0)
+
+
+def check_writable(path: StrPath) -> None:
+    """Fail now, not after long work, if `path` cannot be written."""
+    target = Path(os.path.realpath(path))
+    if target.is_dir():
+        raise DataError(f"{path} is a directory; name a file to write")
+    if not _is_stream(path) and not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
+        raise DataError(f"cannot write {path}: {target.parent} is not a writable directory")
+
+
+def refuse_overwriting_inputs(output: StrPath, inputs: Iterable[StrPath]) -> None:
+    if os.path.isfile(output) and any(
+        os.path.isfile(path) and os.path.samefile(path, output) for path in inputs
+    ):
+        raise UsageError(f"{output} is both an input and the output; choose another output")
+
+
+def _is_stream(path: StrPath) -> bool:
+    """Pipes, devices and the shell's own descriptors cannot be replaced."""
+    named_descriptor = os.fspath(path).startswith(("/dev/std", "/dev/fd/"))
+    return named_descriptor or (os.path.exists(path) and not os.path.isfile(path))
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[Path]:
+    """A temporary sibling to write, which takes the place of `path` if the block succeeds."""
+    check_writable(path)
+    if _is_stream(path):
+        yield Path(path)
+        return
+    target = Path(os.path.realpath(path))
+    temporary = target.with_name(f".funtools-{secrets.token_hex(6)}.partial")
+    try:
+        temporary.touch(exist_ok=False)
+        if target.exists():
+            temporary.chmod(target.stat().st_mode | 0o600)
+        yield temporary
+        with open(temporary, "rb") as written:
+            os.fsync(written.fileno())
+        temporary.replace(target)
+    except OSError as error:
+        if error.filename in (None, str(temporary)):
+            error.filename = os.fspath(path)
+        raise
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def open_output(path: StrPath | None) -> AbstractContextManager[BinaryIO]:
+    """Where text goes: stdout for None or `-`, else a file, gzipped if it ends in `.gz`."""
+    require_format(path, "text")
+    return _stdout() if path is None or os.fspath(path) == "-" else _text_file(path)
+
+
+@contextmanager
+def _stdout() -> Iterator[BinaryIO]:
+    yield sys.stdout.buffer
+    sys.stdout.buffer.flush()
+
+
+@contextmanager
+def _text_file(path: StrPath) -> Iterator[BinaryIO]:
+    from xopen import xopen
+
+    with replacing(path) as temporary, open(temporary, "ab") as file:
+        if os.fspath(path).lower().endswith(".gz"):
+            with xopen(file, "wb", compresslevel=1, threads=0, format="gz") as compressed:
+                yield compressed
+        else:
+            yield file

@@ -1,0 +1,287 @@
+"""The one reader of text tables: TSV, CSV, BED and their kin, as users really save them."""
+
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NoReturn, Self, TypeVar
+
+import numpy as np
+
+from funtools._native import text as native
+from funtools.arrays import Array, Bools, Floats, Ints
+from funtools.errors import DataError
+from funtools.feedback import listing
+from funtools.io.files import StrPath, display_name, open_input
+from funtools.parallel import thread_map
+
+T = TypeVar("T")
+
+BLOCK_CHARS = 1 << 21
+MAX_LINE_CHARS = 1 << 24
+MAX_PREAMBLE_CHARS = 1 << 26
+MAX_KEY_BYTES = 1 << 10
+
+
+def header_key(name: str) -> str:
+    """One spelling for `P-value`, `p_value` and `#P.VALUE`."""
+    return re.sub(r"[-. ]", "_", name.lstrip("#").strip().lower())
+
+
+def is_number(field: str) -> bool:
+    return re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", field) is not None
+
+
+def pool_labels(parts: Iterable[tuple[Ints, Sequence[str]]]) -> tuple[Ints, list[str]]:
+    """Join the (codes, labels) of several blocks under one numbering."""
+    seen: dict[str, int] = {}
+    codes = [
+        np.array([seen.setdefault(label, len(seen)) for label in labels], np.int64)[part]
+        for part, labels in parts
+    ]
+    return np.concatenate(codes), list(seen)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Consecutive rows, split but not yet parsed. Columns go by index; errors name file, line and column."""
+
+    table: "TextTable"
+    text: bytes
+    bounds: Array
+    lines: Ints
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __getitem__(self, rows: slice | Array) -> "Rows":
+        return Rows(self.table, self.text, np.ascontiguousarray(self.bounds[rows]), self.lines[rows])
+
+    def matrix(self, columns: Sequence[int], *, missing: bool = False, infinite: bool = False) -> Floats:
+        """Numbers, rows x columns. `missing` admits NA (as NaN); `infinite` admits Inf."""
+        mark = "," if self.table.separator == ";" else "."
+        values, fault = native.parse_numbers(self.text, self.bounds, np.array(columns, np.int64), mark)
+        if fault:
+            self.fail(*fault, "is not a number")
+        if not np.isfinite(values).all():
+            refused = (np.isnan(values) & (not missing)) | (np.isinf(values) & (not infinite))
+            for row, index in np.argwhere(refused)[:1]:
+                self.fail(row, columns[index], "is not a finite number")
+        return values
+
+    def numbers(self, column: int, *, missing: bool = False, infinite: bool = False) -> Floats:
+        return self.matrix([column], missing=missing, infinite=infinite)[:, 0]
+
+    def integers(self, column: int, low: int = 0, high: int = 2**53) -> Ints:
+        """Whole numbers from `low` to `high`; R's `1e+05` is one."""
+        values = self.numbers(column)
+        valid = (values >= low) & (values <= high) & (values == np.floor(values))
+        self.require(valid, column, f"is not a whole number from {low:,} to {high:,}")
+        return values.astype(np.int64)
+
+    def strings(self, column: int) -> list[str]:
+        fields = native.gather_strings(self.text, self.bounds[:, column])
+        return [field.replace('""', '"') for field in fields] if b'""' in self.text else fields
+
+    def keys(self, column: int) -> Array:
+        """Short fields as fixed-width bytes: the quick form for sorting and joining millions of IDs."""
+        sizes = self.bounds[:, column, 1] - self.bounds[:, column, 0]
+        self.require(sizes <= MAX_KEY_BYTES, column, f"is longer than the limit of {MAX_KEY_BYTES:,} bytes")
+        return native.gather_bytes(self.text, self.bounds[:, column], sizes.max(initial=1))
+
+    def labels(self, column: int) -> tuple[Ints, list[str]]:
+        """A column with few distinct values, as codes and the values in order of appearance."""
+        codes, labels = native.gather_labels(self.text, self.bounds[:, column])
+        return codes, [label.replace('""', '"') for label in labels]
+
+    def require(self, valid: Bools, column: int, problem: str) -> None:
+        if not valid.all():
+            self.fail(int(valid.argmin()), column, problem)
+
+    def fail(self, row: int, column: int, problem: str) -> NoReturn:
+        header = self.table.header
+        name = header[column] if column < len(header) and header[column] else column + 1
+        value = self[row : row + 1].strings(column)[0]
+        raise DataError(
+            f"{self.table.name}, line {self.lines[row]}, column {name}: {value[:60]!r} {problem}; "
+            "correct or remove that row"
+        )
+
+
+class TextTable:
+    """A table opened for one pass. Look at `first_row`, call `read_header` if it has one, then read rows.
+
+    Handles compression, a BOM, any line ending, quotes, stray blanks, and blank, `#`, `track` and
+    `browser` lines. The first row decides between tabs, commas, semicolons and runs of blanks.
+    """
+
+    def __init__(self, path: StrPath) -> None:
+        self.name = display_name(path)
+        self.header: list[str] = []
+        self.preamble: list[str] = []
+        """The lines before the first row, such as a VCF's header."""
+        self._stream = io.TextIOWrapper(open_input(path), encoding="utf-8-sig")
+        self._lines_passed = 0
+        try:
+            self._next_line = self._skip_filler(self.preamble)
+            if not self._next_line:
+                raise DataError(f"{self.name} has no rows; check the step that wrote it")
+            if re.match(r"\s*<(!doctype|html|\?xml)", self._next_line, re.IGNORECASE):
+                raise DataError(f"{self.name} is a web page, not a table; download it again")
+        except BaseException:
+            self._stream.close()
+            raise
+        self.separator = _separator_of(self._next_line)
+        self.first_row = self.split(self._next_line)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stream.close()
+
+    def split(self, line: str) -> list[str]:
+        """The fields of one line, less any empty ones at its end."""
+        text = line.lstrip("#").encode().rstrip(b"\n") + b"\n"
+        room = sum(map(line.count, " \t,;")) + 1
+        bounds, _, _ = native.split_rows(text, self.separator, room, 0, room)
+        fields = native.gather_strings(text, bounds[0]) if len(bounds) else []
+        while fields and not fields[-1]:
+            fields.pop()
+        return [field.replace('""', '"').strip() for field in fields]
+
+    def commented_header(self) -> list[str]:
+        """The names in a last comment such as `#CHROM POS ID`, if it has one per field of the first row."""
+        comments = [line for line in self.preamble if line.startswith("#")]
+        names = self.split(comments[-1]) if comments else []
+        return names if len(names) >= max(2, len(self.first_row)) else []
+
+    def read_header(self) -> list[str]:
+        """Take the column names. R's unnamed column of row names is called ``."""
+        # A row with numbers in it is data if a comment above it names the columns.
+        if any(map(is_number, self.first_row)) and self.commented_header():
+            self.header = self.commented_header()
+            return self.header
+        self.header = self.first_row
+        self._lines_passed += 1
+        self._next_line = self._skip_filler([])
+        if not self._next_line:
+            raise DataError(f"{self.name} has a header but no rows; check the step that wrote it")
+        self.first_row = self.split(self._next_line)
+        if len(self.first_row) == len(self.header) + 1:
+            self.header = ["", *self.header]
+        return self.header
+
+    def find(self, *names: str) -> int | None:
+        """The column with the first of `names` that the header has, in any letter case."""
+        keys = [header_key(name) for name in self.header]
+        for key in map(header_key, names):
+            if keys.count(key) > 1:
+                raise DataError(f"{self.name} has two columns named {key}; rename or remove one")
+            if key in keys:
+                return keys.index(key)
+        return None
+
+    def column(self, *names: str) -> int:
+        found = self.find(*names)
+        if found is None:
+            raise DataError(
+                f"{self.name} has no column {names[0]!r}, only {listing(self.header)}; add or rename one"
+            )
+        return found
+
+    def map_blocks(
+        self, parse: Callable[[Rows], T], width: int | None = None, fewest: int | None = None
+    ) -> Iterator[T]:
+        """Split and parse the rows a block at a time, on threads, and yield the results in order.
+
+        By default every row has as many fields as the header, or else the first row. With `width`, only the
+        first so many are read, and a row needs `fewest` of them (default: all).
+        """
+
+        def work(block: tuple[bytes, int]) -> list[T]:
+            rows = self._split_block(*block, width, fewest)
+            return [parse(rows)] if len(rows) else []
+
+        for results in thread_map(work, self._blocks()):
+            yield from results
+
+    def read(self, width: int | None = None, fewest: int | None = None) -> Rows:
+        """All rows at once, for tables that are small."""
+        texts, size, first_line = [], 0, self._lines_passed + 1
+        for text, _ in self._blocks():
+            texts.append(text)
+            if (size := size + len(text)) >= 2**31:
+                raise DataError(f"{self.name} is past the limit of 2 GB for this kind of table; split it")
+        return self._split_block(b"".join(texts), first_line, width, fewest)
+
+    def _split_block(self, text: bytes, first_line: int, width: int | None, fewest: int | None) -> Rows:
+        most = 2**31 - 1 if width else len(self.header or self.first_row)
+        width = width or most
+        fewest = fewest or width
+        bounds, lines, fault = native.split_rows(text, self.separator, width, fewest, most)
+        if fault:
+            line, fields = fault
+            content = text.split(b"\n", line + 1)[line].decode()
+            raise DataError(
+                f"{self.name}, line {first_line + line}: {content[:60]!r} has {fields} "
+                f"field{'s' * (fields != 1)} where {fewest} are expected; correct or remove that row"
+            )
+        return Rows(self, text, bounds, lines.astype(np.int64) + first_line)
+
+    def _blocks(self) -> Iterator[tuple[bytes, int]]:
+        """Whole lines, and the number of the first."""
+        while True:
+            with self._reading():
+                block = self._next_line + self._stream.read(BLOCK_CHARS) + self._read_line()
+            self._next_line = ""
+            if not block:
+                return
+            text = (block if block.endswith("\n") else block + "\n").encode()
+            first_line = self._lines_passed + 1
+            self._lines_passed += native.count_lines(text)
+            yield text, first_line
+
+    def _skip_filler(self, skipped: list[str]) -> str:
+        size = 0
+        with self._reading():
+            while (line := self._read_line()) and native.is_filler(line.rstrip("\n").encode()):
+                skipped.append(line.strip())
+                self._lines_passed += 1
+                # Each line costs memory, however short.
+                if (size := size + len(line) + 64) > MAX_PREAMBLE_CHARS:
+                    raise DataError(f"{self.name} begins with over 64 MB of comments, the limit; remove them")
+        return line
+
+    def _read_line(self) -> str:
+        line = self._stream.readline(MAX_LINE_CHARS)
+        if len(line) == MAX_LINE_CHARS:
+            raise DataError(f"{self.name} has a line past the limit of 16 MB; check that it is a table")
+        return line
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeDecodeError as error:
+            raise DataError(
+                f"{self.name} is not UTF-8 text (byte {error.object[error.start]:#04x}); "
+                "if it is a table, save it as UTF-8"
+            ) from error
+        except DataError:
+            raise
+        except Exception as error:  # each decompressor has its own kind
+            raise DataError(f"{self.name} is cut short or damaged ({error}); get it again") from error
+
+
+def _separator_of(line: str) -> str:
+    bare = re.sub(r'"[^"]*"', "x", line).strip(" \n")
+    if "\t" in bare.rstrip("\t") or (bare.endswith("\t") and not re.search("[ ,;]", bare)):
+        return "\t"
+    words = bare.split() or [""]
+    for mark in ";,":
+        # A blank-separated row may hold a list, such as a BED colour.
+        if mark in words[0] or (mark in bare and bare.count(mark) + 1 >= len(words) - words.count(mark)):
+            return mark
+    return " "

@@ -1,0 +1,227 @@
+"""The one reader of variant lists: VCF, BED, `.bim`, or a table with chromosome and position columns."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from funtools.arrays import Array, Columns, Ints
+from funtools.errors import DataError
+from funtools.feedback import listing, note
+from funtools.genome import MAX_POSITION, Genome, build_named_in, known_builds, merge_genomes
+from funtools.io.bed import parse_chromosomes, parse_intervals, pool_chromosomes
+from funtools.io.files import StrPath
+from funtools.io.table import Rows, TextTable, is_number
+from funtools.io.tsv import text_column
+
+CHROM_NAMES = ("chrom", "chr", "chromosome", "chrom_hg19", "chrom_hg38", "seqnames", "chr_name", "chr_id")
+POS_NAMES = (
+    *("pos", "position", "bp", "pos_hg19", "pos_hg38", "base_pair_location", "variant_pos", "genpos"),
+    *("chr_pos", "bp_hg19", "bp_hg38"),
+)
+ID_NAMES = ("id", "rsid", "rs", "snp", "rs_id", "variant_id", "snpid", "snp_id", "markername", "name", "snps")
+_PLACED_ID = re.compile(r"([^:_]+)[:_](\d{1,10})(?:[:_].*)?")
+
+
+@dataclass(frozen=True)
+class Variants:
+    """Variant i is on `chromosomes[codes[i]]` at `positions[i]` (from 1). Position 0 means unplaced."""
+
+    source: str
+    chromosomes: list[str]
+    codes: Ints
+    positions: Ints
+    ids: Array
+    genome: Genome | None = None
+    """The lengths of the build that the file declares, if it does."""
+    extra: Columns = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def columns(self) -> Columns:
+        """`chrom pos id`, as outputs begin."""
+        placed = self.positions > 0
+        positions = self.positions if placed.all() else np.where(placed, self.positions, np.nan)
+        chrom = np.array([name.encode() for name in self.chromosomes])[self.codes]
+        return {"chrom": chrom, "pos": positions, "id": self.ids}
+
+    def by_chromosome(self, genome: Genome) -> Iterator[tuple[str, Ints]]:
+        """Each chromosome of `genome` with variants on it, and their rows in order of position."""
+        order = np.argsort(self.codes << 32 | self.positions, kind="stable")
+        parts = np.split(order, np.cumsum(np.bincount(self.codes))[:-1])
+        for name, rows in zip(self.chromosomes, parts, strict=False):
+            if chrom := genome.find(name):
+                positions = self.positions[rows]
+                if len(rows := rows[(positions > 0) & (positions <= genome.lengths[chrom])]):
+                    yield chrom, rows
+
+    def check_against(self, genome: Genome) -> None:
+        """Refuse variants of another build than `genome`, or on none of its chromosomes."""
+        if self.genome is not None:
+            try:
+                merge_genomes([genome, self.genome])
+            except DataError as error:
+                raise DataError(f"{error}, or lift the variants with --chain") from error
+        last = np.zeros(len(self.chromosomes), np.int64)
+        np.maximum.at(last, self.codes, self.positions)
+        reach = dict(zip(self.chromosomes, last.tolist(), strict=True))
+        if not any(genome.find(name) for name in reach):
+            raise DataError(
+                f"{self.source} ({listing(self.chromosomes, 3)}) and {genome.source} "
+                f"({listing(list(genome), 3)}) share no chromosome; check both files"
+            )
+        whole = merge_genomes([genome, known_builds()[genome.build]]) if genome.build else genome
+        if genome.exact and (name := _first_overrun(reach, whole)):
+            fitting = [build for build, known in known_builds().items() if not _first_overrun(reach, known)]
+            likely = f" (likely {fitting[0]})" if fitting and genome.build else ""
+            raise DataError(
+                f"{self.source}{likely} has a variant at {name}:{reach[name]:,}, past the end of that "
+                f"chromosome in {genome.describe()}; lift the variants with --chain"
+            )
+
+
+def _first_overrun(reach: dict[str, int], genome: Genome) -> str | None:
+    for name, position in reach.items():
+        if (chrom := genome.find(name)) and position > genome.lengths[chrom]:
+            return name
+    return None
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """Column numbers. Without `pos`, `chrom` holds IDs such as `chr1_100_A_G_b38`."""
+
+    chrom: int
+    pos: int | None
+    id: int | None
+    end: int | None = None
+    """Set for BED, where `pos` is the 0-based start."""
+
+
+def read_variants(path: StrPath, chain: StrPath | None = None, extra: Sequence[str] = ()) -> Variants:
+    """Read variants in file order, lifted through `chain` if given. `extra` names text columns to keep."""
+    with TextTable(path) as table:
+        layout = _layout_of(table)
+        kept = {name: table.column(name) for name in extra}
+        width = 1 + max(column or 0 for column in [*vars(layout).values(), *kept.values()])
+        fewest = min(width, 3) if layout.end and not table.header else width
+        blocks = list(table.map_blocks(partial(_parse_block, layout, kept), width, fewest))
+    codes, chromosomes = pool_chromosomes([(block.codes, block.chromosomes) for block in blocks])
+    variants = Variants(
+        table.name,
+        chromosomes,
+        codes,
+        np.concatenate([block.positions for block in blocks]),
+        np.concatenate([block.ids for block in blocks]),
+        _declared_genome(table, layout),
+        {name: np.concatenate([block.extra[name] for block in blocks]) for name in kept},
+    )
+    return variants if chain is None else lift(variants, chain)
+
+
+def _layout_of(table: TextTable) -> _Layout:
+    first = table.first_row
+    suffix = Path(re.sub(r"\.(gz|bgz|xz|bz2|zst)$", "", table.name.lower())).suffix
+    commented = table.commented_header()
+    if commented or not any(map(is_number, first[1:4])):
+        if len(first) == 1 and _PLACED_ID.fullmatch(first[0]):
+            return _Layout(0, None, 0)
+        table.read_header()
+        chrom, pos, id_ = (table.find(*names) for names in (CHROM_NAMES, POS_NAMES, ID_NAMES))
+        start, end = table.find("start", "chromstart"), table.find("end", "chromend", "stop")
+        if chrom is not None and pos is not None:
+            return _Layout(chrom, pos, id_)
+        if chrom is not None and start is not None and end is not None:
+            return _Layout(chrom, start, id_, end)
+        for column in (table.find(name) for name in ID_NAMES):
+            if column is not None and _PLACED_ID.fullmatch("".join(table.first_row[column : column + 1])):
+                return _Layout(column, None, column)
+        if not commented:
+            raise DataError(
+                f"{table.name} has the columns {listing(table.header)}; name two of them chrom and pos"
+            )
+        table.header = []
+    numeric = [is_number(value) for value in [*first, "", "", ""][:4]]
+    if suffix == ".bim" or (suffix != ".bed" and len(first) == 6 and numeric[1:] == [False, True, True]):
+        return _Layout(0, 3, 1)
+    if numeric[1] and numeric[2]:
+        return _Layout(0, 1, 3 if len(first) > 3 else None, 2)
+    return _Layout(0, 1, 2 if len(first) > 2 else None)
+
+
+def _parse_block(layout: _Layout, extra: dict[str, int], rows: Rows) -> Variants:
+    if layout.pos is None:
+        codes, chromosomes, positions = _parse_placed_ids(rows, layout.chrom)
+    elif layout.end is not None:
+        found = parse_intervals(rows, (layout.chrom, layout.pos, layout.end))
+        codes, chromosomes, positions = found.codes, found.chromosomes, found.starts + 1
+        if rows.table.header:
+            # Tables from R count from 1, with start = end at a single base; BED cannot mean that.
+            rows.require(found.ends > found.starts, layout.end, "equals the start (if 1-based, name it pos)")
+    else:
+        codes, chromosomes = parse_chromosomes(rows, layout.chrom)
+        values = rows.numbers(layout.pos, missing=True)
+        positions = np.zeros(len(rows), np.int64)
+        placed = ~np.isnan(values)
+        positions[placed] = (rows if placed.all() else rows[placed]).integers(layout.pos, 0, MAX_POSITION)
+    ids = np.full(len(rows), "NA", object) if layout.id is None else text_column(rows.strings(layout.id))
+    ids[ids == ""] = "NA"
+    kept = {name: text_column(rows.strings(column)) for name, column in extra.items()}
+    return Variants(rows.table.name, chromosomes, codes, positions, ids, extra=kept)
+
+
+def _parse_placed_ids(rows: Rows, column: int) -> tuple[Ints, list[str], Ints]:
+    seen: dict[str, int] = {}
+    codes, positions = np.empty((2, len(rows)), np.int64)
+    for row, name in enumerate(rows.strings(column)):
+        parts = _PLACED_ID.fullmatch(name)
+        if not parts or int(parts[2]) > MAX_POSITION:
+            rows.fail(row, column, "does not begin with chrom:pos")
+        codes[row], positions[row] = seen.setdefault(parts[1], len(seen)), int(parts[2])
+    return codes, list(seen), positions
+
+
+def _declared_genome(table: TextTable, layout: _Layout) -> Genome | None:
+    """From a VCF's contigs or reference, the position column's name, or IDs that end in `_b38`."""
+    contigs = [
+        (re.search(r"[<,]ID=([^,>]+)", line), re.search(r"[<,]length=(\d+)", line))
+        for line in table.preamble
+        if line.startswith("##contig")
+    ]
+    if lengths := {name[1]: int(length[1]) for name, length in contigs if name and length}:
+        return Genome(lengths, table.name)
+    position_name = table.header[layout.pos] if table.header and layout.pos is not None else ""
+    references = [
+        line for line in table.preamble if re.match(r"#+\s*(reference|assembly|genome|contig)", line)
+    ]
+    ids = [value for value in table.first_row if _PLACED_ID.fullmatch(value)]
+    # An ID may be left from before a lift-over: it counts only if it holds this row's position.
+    if layout.pos is not None:
+        ids = [value for value in ids if re.split("[:_]", value)[1] in table.first_row[layout.pos :][:1]]
+    build = build_named_in(position_name) or build_named_in(" ".join([*references, *ids]))
+    return replace(known_builds()[build], source=table.name) if build in known_builds() else None
+
+
+def lift(variants: Variants, chain: StrPath) -> Variants:
+    """Move variants to the chain's target build. Those that map to no place, or to several, are unplaced."""
+    from funtools.io.chain import Chain
+
+    mapping = Chain(chain)
+    try:
+        variants.check_against(mapping.source)
+    except DataError as error:
+        problem = str(error).partition(";")[0]
+        raise DataError(f"{problem}; give a chain that starts from the variants' build") from error
+    codes, positions = variants.codes.copy(), np.zeros(len(variants), np.int64)
+    names = list(variants.chromosomes)
+    for chrom, rows in variants.by_chromosome(mapping.source):
+        targets, positions[rows] = mapping.lift(chrom, variants.positions[rows])
+        moved = positions[rows] > 0
+        codes[rows[moved]] = len(names) + targets[moved]
+    codes, names = pool_chromosomes([(codes, [*names, *mapping.target])])
+    note(f"lifted {np.count_nonzero(positions):,} of {len(variants):,} variants with {chain}")
+    return replace(variants, chromosomes=names, codes=codes, positions=positions, genome=mapping.target)
