@@ -1,0 +1,3 @@
+from funtools.cli.app import main
+
+main()

@@ -1,0 +1,106 @@
+"""The `@command` decorator, which gives every command the shared options and manners."""
+
+import inspect
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import wraps
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from funtools import feedback, parallel
+from funtools.cli.options import Seed
+from funtools.errors import FuntoolsError
+from funtools.io.files import check_writable, refuse_overwriting_inputs
+
+Function = TypeVar("Function", bound=Callable[..., None])
+
+COMMANDS: dict[str, Callable[..., None]] = {}
+
+_Threads = Annotated[
+    int | None, typer.Option(min=1, max=1024, metavar="N", help="Threads to use. Default: every usable CPU.")
+]
+_Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print no notes or progress.")]
+_SHARED = [
+    inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+    for name, annotation, default in [
+        ("seed", Seed, 0),
+        ("threads", _Threads, None),
+        ("quiet", _Quiet, False),
+    ]
+]
+
+
+def command(name: str) -> Callable[[Function], Function]:
+    """Register a command, such as `score` or `csp fit`. Its docstring is its help and its man page.
+
+    In the docstring, lines after `Examples:` are shell commands, each under a `#` comment.
+    """
+
+    def register(function: Function) -> Function:
+        own = inspect.signature(function).parameters
+        added = [parameter for parameter in _SHARED if parameter.name not in own]
+
+        @wraps(function)
+        def run(**options: Any) -> None:
+            parallel.set_threads(options["threads"])
+            output = options.get("output")
+            with _errors_as_exit_codes(), _feedback(options["quiet"], to_stdout=output is None):
+                if output is not None and not os.path.isdir(output):
+                    check_writable(output)
+                    refuse_overwriting_inputs(output, _paths_in(options))
+                function(**{key: options[key] for key in own})
+
+        run.__signature__ = inspect.Signature([*own.values(), *added])  # type: ignore[attr-defined]
+        run.__annotations__ = function.__annotations__ | {item.name: item.annotation for item in added}
+        COMMANDS[name] = run
+        return function
+
+    return register
+
+
+def _paths_in(options: dict[str, Any]) -> list[str]:
+    """Every argument that may name an input, `MARK=path` included."""
+    values = [value for key, value in options.items() if key != "output"]
+    items = [item for value in values for item in (value if isinstance(value, list | tuple) else [value])]
+    names = [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]
+    return names + [name.partition("=")[2] for name in names]
+
+
+@contextmanager
+def _feedback(quiet: bool, to_stdout: bool) -> Iterator[None]:
+    with ExitStack() as stack:
+        if not quiet:
+            if sys.stderr.isatty() and not (to_stdout and sys.stdout.isatty()):
+                stack.enter_context(feedback.progress_bars())
+            handler = logging.StreamHandler(sys.stderr)
+            handler.setFormatter(logging.Formatter("funtools: %(message)s"))
+            feedback.logger.setLevel(logging.INFO)
+            feedback.logger.addHandler(handler)
+            stack.callback(feedback.logger.removeHandler, handler)
+        yield
+
+
+@contextmanager
+def _errors_as_exit_codes() -> Iterator[None]:
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        _abandon_stdout()
+    except (FuntoolsError, OSError, MemoryError) as error:
+        message = str(error) or "out of memory; use a smaller input or fewer threads"
+        if isinstance(error, OSError) and error.errno:
+            message = f"{error.filename or 'stdout'}: {os.strerror(error.errno).lower()}"
+            if not error.filename:
+                _abandon_stdout()
+        print("funtools: error:", " ".join(message.splitlines()), file=sys.stderr)
+        raise typer.Exit(getattr(error, "exit_code", 1)) from None
+
+
+def _abandon_stdout() -> None:
+    """Keep Python's last flush from reporting the same failure again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

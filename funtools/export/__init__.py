@@ -1,0 +1,1 @@
+"""Other tools' formats. Each module is one `--format`, with a function `export(store, directory)`."""
