@@ -1,0 +1,1 @@
+"""The stacked HMM: from reads to calls, a model and a segmentation."""
