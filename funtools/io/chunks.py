@@ -48,6 +48,16 @@ class ChunkedArray:
         except (OSError, RuntimeError, ValueError, deflate.DeflateError) as error:
             raise self._damaged() from error
 
+    def take(self, rows: Array) -> Array:
+        """The given elements of a one-dimensional array. Only the chunks that hold them are read."""
+        values, size = np.empty(len(rows), self.dtype), self.chunks[0]
+        numbers = rows // size
+        order = np.argsort(numbers, kind="stable")
+        for here in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1) if len(rows) else []:
+            start = int(numbers[here[0]]) * size
+            values[here] = self.read((start,))[rows[here] - start]
+        return values
+
     def pack(self, values: Array) -> bytes:
         """Compress a chunk, padding it if it is short. This is the slow half of writing: do it in threads."""
         if values.shape != self.chunks:

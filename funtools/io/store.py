@@ -81,6 +81,12 @@ class Store:
             names = [_unescape(key) for key in group] if columns is None else columns
             return {column: self._read(group[_escape(column)]) for column in names}
 
+    def column(self, table: str, name: str) -> ChunkedArray | Array:
+        """A numeric column whose `take(rows)` reads no more than it needs, from any thread."""
+        with self._reading():
+            dataset = self._file["tables"][_escape(table)][_escape(name)]
+            return ChunkedArray(dataset, self.name) if dataset.chunks else dataset[()]
+
     def array(self, name: str) -> Array:
         with self._reading():
             return self._read(self._file["arrays"][_escape(name)])
@@ -106,6 +112,10 @@ class Store:
         group = self._file["tables"].create_group(_escape(name), track_order=True)
         for column, values in table.items():
             self._write(group, column, values if isinstance(values, np.ndarray) else text_column(values))
+
+    def add_column(self, table: str, name: str, values: Array) -> None:
+        """Extend a table that is too large to hold at once."""
+        self._write(self._file["tables"][_escape(table)], name, values)
 
     def write_array(self, name: str, values: Array) -> None:
         self._write(self._file["arrays"], name, values)

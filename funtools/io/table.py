@@ -192,15 +192,22 @@ class TextTable:
         return found
 
     def map_blocks(
-        self, parse: Callable[[Rows], T], width: int | None = None, fewest: int | None = None
+        self,
+        parse: Callable[[Rows], T],
+        width: int | None = None,
+        fewest: int | None = None,
+        shortcut: Callable[[bytes], T | None] | None = None,
     ) -> Iterator[T]:
         """Split and parse the rows a block at a time, on threads, and yield the results in order.
 
         By default every row has as many fields as the header, or else the first row. With `width`, only the
-        first so many are read, and a row needs `fewest` of them (default: all).
+        first so many are read, and a row needs `fewest` of them (default: all). `shortcut` sees each
+        block's text first; where it gives None, the block is split and parsed as usual.
         """
 
         def work(block: tuple[bytes, int]) -> list[T]:
+            if shortcut and (quick := shortcut(block[0])) is not None:
+                return [quick]
             rows = self._split_block(*block, width, fewest)
             return [parse(rows)] if len(rows) else []
 

@@ -1,7 +1,7 @@
 """The one reader of variant lists: VCF, BED, `.bim`, or a table with chromosome and position columns."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from funtools.arrays import Array, Columns, Ints
 from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.genome import MAX_POSITION, Genome, build_named_in, known_builds, merge_genomes
-from funtools.io.bed import parse_chromosomes, parse_intervals, pool_chromosomes
+from funtools.io.bed import parse_intervals, pool_chromosomes
 from funtools.io.files import StrPath
 from funtools.io.table import Rows, TextTable, is_number
 from funtools.io.tsv import text_column
@@ -102,14 +102,26 @@ class _Layout:
     """Set for BED, where `pos` is the 0-based start."""
 
 
-def read_variants(path: StrPath, chain: StrPath | None = None, extra: Sequence[str] = ()) -> Variants:
-    """Read variants in file order, lifted through `chain` if given. `extra` names text columns to keep."""
+def read_variants(
+    path: StrPath,
+    chain: StrPath | None = None,
+    extra: Sequence[str] = (),
+    optional: Mapping[str, Sequence[str]] | None = None,
+    numeric: Collection[str] = (),
+) -> Variants:
+    """Read variants in file order, lifted through `chain` if given.
+
+    `extra` names further columns to keep. `optional` gives, by key, the spellings of columns to keep if they
+    are there. Both are kept as text, unless they are named in `numeric`.
+    """
     with TextTable(path) as table:
         layout = _layout_of(table)
         kept = {name: table.column(name) for name in extra}
+        found = {key: table.find(*names) for key, names in (optional or {}).items()}
+        kept |= {key: column for key, column in found.items() if column is not None}
         width = 1 + max(column or 0 for column in [*vars(layout).values(), *kept.values()])
         fewest = min(width, 3) if layout.end and not table.header else width
-        blocks = list(table.map_blocks(partial(_parse_block, layout, kept), width, fewest))
+        blocks = list(table.map_blocks(partial(_parse_block, layout, kept, numeric), width, fewest))
     codes, chromosomes = pool_chromosomes([(block.codes, block.chromosomes) for block in blocks])
     variants = Variants(
         table.name,
@@ -153,7 +165,7 @@ def _layout_of(table: TextTable) -> _Layout:
     return _Layout(0, 1, 2 if len(first) > 2 else None)
 
 
-def _parse_block(layout: _Layout, extra: dict[str, int], rows: Rows) -> Variants:
+def _parse_block(layout: _Layout, extra: dict[str, int], numeric: Collection[str], rows: Rows) -> Variants:
     if layout.pos is None:
         codes, chromosomes, positions = _parse_placed_ids(rows, layout.chrom)
     elif layout.end is not None:
@@ -163,15 +175,25 @@ def _parse_block(layout: _Layout, extra: dict[str, int], rows: Rows) -> Variants
             # Tables from R count from 1, with start = end at a single base; BED cannot mean that.
             rows.require(found.ends > found.starts, layout.end, "equals the start (if 1-based, name it pos)")
     else:
-        codes, chromosomes = parse_chromosomes(rows, layout.chrom)
-        values = rows.numbers(layout.pos, missing=True)
-        positions = np.zeros(len(rows), np.int64)
-        placed = ~np.isnan(values)
-        positions[placed] = (rows if placed.all() else rows[placed]).integers(layout.pos, 0, MAX_POSITION)
+        codes, chromosomes, positions = _parse_places(rows, layout.chrom, layout.pos)
     ids = np.full(len(rows), "NA", object) if layout.id is None else text_column(rows.strings(layout.id))
     ids[ids == ""] = "NA"
-    kept = {name: text_column(rows.strings(column)) for name, column in extra.items()}
+    kept = {
+        name: rows.numbers(column, missing=True) if name in numeric else text_column(rows.strings(column))
+        for name, column in extra.items()
+    }
     return Variants(rows.table.name, chromosomes, codes, positions, ids, extra=kept)
+
+
+def _parse_places(rows: Rows, chrom: int, pos: int) -> tuple[Ints, list[str], Ints]:
+    """A row without a single place is unplaced: the GWAS Catalog has empty ones, `6;6` and `1 x 2`."""
+    codes, labels = rows.labels(chrom)
+    labels = ["NA" if not label or ";" in label or " x " in label else label for label in labels]
+    placed = np.flatnonzero(np.array([label != "NA" for label in labels])[codes])
+    placed = placed[~np.isnan(rows[placed].numbers(pos, missing=True))]
+    positions = np.zeros(len(rows), np.int64)
+    positions[placed] = rows[placed].integers(pos, 0, MAX_POSITION)
+    return *pool_chromosomes([(codes, labels)]), positions
 
 
 def _parse_placed_ids(rows: Rows, column: int) -> tuple[Ints, list[str], Ints]:
@@ -202,6 +224,8 @@ def _declared_genome(table: TextTable, layout: _Layout) -> Genome | None:
     # An ID may be left from before a lift-over: it counts only if it holds this row's position.
     if layout.pos is not None:
         ids = [value for value in ids if re.split("[:_]", value)[1] in table.first_row[layout.pos :][:1]]
+    if position_name.upper() == "CHR_POS" and table.find("DISEASE/TRAIT") is not None:
+        position_name = "hg38"  # the GWAS Catalog's export does not say so
     build = build_named_in(position_name) or build_named_in(" ".join([*references, *ids]))
     return replace(known_builds()[build], source=table.name) if build in known_builds() else None
 
