@@ -16,7 +16,7 @@ class Chain:
     """A step of level 0 is one bin. A step of level j is 2^j bins in which no bit is set."""
 
     rows: Array
-    """Steps x words of uint64: a bit per call, then, if any are missing, as many words with a bit for those."""
+    """Steps x words of uint64: a bit per call and then, if any are missing, words with a bit for those."""
     levels: Array
     absent: Bools
     """The tracks that are missing throughout. Their bits are ignored."""
@@ -26,7 +26,9 @@ class Chain:
     @classmethod
     def from_calls(cls, calls: Array, sample: str = "", chrom: str = "") -> "Chain":
         """From bins x tracks of 0, 1 and 2 (missing)."""
-        return cls.from_bits(pack_bits(calls == 1), pack_bits(calls == MISSING), calls.shape[1], sample, chrom)
+        return cls.from_bits(
+            pack_bits(calls == 1), pack_bits(calls == MISSING), calls.shape[1], sample, chrom
+        )
 
     @classmethod
     def from_bits(cls, called: Array, missing: Array, tracks: int, sample: str, chrom: str) -> "Chain":
@@ -86,7 +88,7 @@ def any_bit(rows: Array) -> Bools:
 
 
 def _fold_runs(rows: Array) -> tuple[Array, Array]:
-    """Write each run of empty bins as powers of two: the bits of its length, and the longest step repeated."""
+    """Write each empty run as powers of two: the bits of its length, and the longest step repeated."""
     kept = any_bit(rows)
     kept[0] = True
     singles = np.flatnonzero(kept)

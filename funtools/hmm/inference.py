@@ -66,17 +66,26 @@ class Piece:
         return replace(self, entering=entering)
 
     def posteriors(self) -> Floats32:
-        """Bins x states."""
+        """Bins x states, padded with zeros. It lies in this thread's scratch, until the next piece."""
         rows, kernel = self.chain.unfolded(self.start, self.stop), self.tables.kernel
-        found = np.empty((len(rows), self.tables.width), np.float32)
-        levels, first, scratch = np.zeros(len(rows), np.uint8), self.start == 0, self.tables.scratch(len(rows))
-        if self.exact or not kernel.fast(rows, levels, first, self.entering, scratch, posteriors=found)[0]:
+        size, first = len(rows) * self.tables.width, self.start == 0
+        scratch = self.tables.scratch(len(rows), size)
+        found, levels = scratch[:size].reshape(len(rows), -1), np.zeros(len(rows), np.uint8)
+        if (
+            self.exact
+            or not kernel.fast(rows, levels, first, self.entering, scratch[size:], posteriors=found)[0]
+        ):
             kernel.exact(rows, first, self.entering, posteriors=found)
-        return found[:, : self.tables.states]
+        found[:, self.tables.states :] = 0
+        return found
 
-    def _fast(self, start: int, stop: int, entering: Floats, *sums: Array | None) -> tuple[bool, float, Floats]:
+    def _fast(
+        self, start: int, stop: int, entering: Floats, *sums: Array | None
+    ) -> tuple[bool, float, Floats]:
         rows, levels = self.chain.rows[start:stop], self.chain.levels[start:stop]
-        return self.tables.kernel.fast(rows, levels, start == 0, entering, self.tables.scratch(len(rows)), *sums)
+        return self.tables.kernel.fast(
+            rows, levels, start == 0, entering, self.tables.scratch(len(rows)), *sums
+        )
 
 
 class Sweep:

@@ -85,7 +85,9 @@ def _split(rows: Array, pairs: int, tracks: int, states: int) -> tuple[Ints, Flo
 
 
 def _bit_counts(rows: Array) -> Ints:
-    return (np.array([np.bincount(byte, minlength=256) for byte in rows.view(np.uint8).T]) @ _BITS_OF_BYTE).ravel()
+    return (
+        np.array([np.bincount(byte, minlength=256) for byte in rows.view(np.uint8).T]) @ _BITS_OF_BYTE
+    ).ravel()
 
 
 def _smoothed_shares(counts: Floats) -> Floats:

@@ -86,9 +86,9 @@ class Tables:
             weights[self._first_missing_bit :][:tracks] = -no_call
         return weights, bases.reshape(self._words, 64, self.states).sum(axis=1)
 
-    def scratch(self, steps: int) -> Floats32:
+    def scratch(self, steps: int, extra: int = 0) -> Floats32:
         """This thread's working memory, kept because fresh pages cost as much as the arithmetic."""
-        size = native.scratch_size(steps, self._words, self.width)
+        size = native.scratch_size(steps, self._words, self.width) + extra
         if len(getattr(_local, "scratch", ())) < size:
             _local.scratch = _aligned(size + size // 8)
         return _local.scratch

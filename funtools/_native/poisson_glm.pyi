@@ -1,0 +1,3 @@
+from funtools.arrays import Floats, Floats32
+
+def remove_covariates(counts: Floats32, design: Floats, rounded: bool) -> Floats32: ...

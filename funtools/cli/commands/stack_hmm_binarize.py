@@ -1,0 +1,57 @@
+from typing import Annotated
+
+import typer
+
+from funtools.cli.hmm_options import Counts, TextBinSize
+from funtools.cli.options import StoreOutput
+from funtools.cli.registry import command
+from funtools.errors import UsageError
+
+
+@command("stack-hmm binarize")
+def binarize(
+    counts: Counts,
+    output: StoreOutput,
+    p: Annotated[
+        float, typer.Option("--p", metavar="P", help="The tail probability of the Poisson test.")
+    ] = 1e-4,
+    strict: Annotated[
+        bool,
+        typer.Option(
+            "--strict", help="Call only where P(X >= count) < P: one count above ChromHMM's default."
+        ),
+    ] = False,
+    fold: Annotated[float, typer.Option(min=0, metavar="F", help="Also need this fold over background.")] = 0,
+    min_count: Annotated[float, typer.Option(min=0, metavar="N", help="Also need this count.")] = 0,
+    flank: Annotated[
+        int,
+        typer.Option(
+            min=0, max=10**4, metavar="BINS", help="Bins of control to each side that set a bin's background."
+        ),
+    ] = 5,
+    pseudocount: Annotated[
+        int, typer.Option(min=0, max=1000, metavar="N", help="Added to each bin of control.")
+    ] = 1,
+    bin_size: TextBinSize = None,
+) -> None:
+    """Call each track present or absent in each bin.
+
+    The background is Poisson, with the track's mean, or scaled by the local control where the track has one.
+    Peaks that `count` read are calls already. Missing bins stay missing.
+
+    Examples:
+      # Call, then list each track's threshold and the share of bins called
+      funtools stack-hmm binarize corrected.h5 -o calls.h5
+      funtools export calls.h5 --table tracks
+    """
+    from funtools.hmm import binarizing
+    from funtools.hmm.cohort import open_cohort
+    from funtools.io.files import require_format
+
+    require_format(output, "h5")
+    if not (1e-200 <= p < 1 and fold + min_count < 1e30):
+        raise UsageError("--p must lie between 1e-200 and 1, and --fold and --min-count must be finite")
+    with open_cohort(counts, "counts", bin_size) as cohort:
+        binarizing.binarize(
+            cohort, output, binarizing.CallRules(p, strict, fold, min_count, flank, pseudocount)
+        )

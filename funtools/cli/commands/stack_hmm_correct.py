@@ -1,0 +1,45 @@
+from typing import Annotated
+
+import typer
+
+from funtools.cli.hmm_options import Counts, TextBinSize
+from funtools.cli.options import StoreOutput
+from funtools.cli.registry import command
+
+
+@command("stack-hmm correct")
+def correct(
+    counts: Counts,
+    output: StoreOutput,
+    covariates: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TABLE",
+            help="A row per individual or track, a column per covariate. Default: match quantiles only.",
+        ),
+    ] = None,
+    categorical: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="A covariate whose numbers are labels. Repeatable."),
+    ] = None,
+    bin_size: TextBinSize = None,
+) -> None:
+    """Remove the effects of known covariates from counts.
+
+    Each mark is quantile-normalised across individuals. In each bin, a Poisson regression on the covariates
+    is then fitted and divided out. Columns of text are categories. Rows are joined by ID, which is an
+    individual or `<individual>_<mark>`; anyone without a complete row is left out, and named.
+
+    Examples:
+      # Correct for sex, depth and a batch that is coded 1, 2, 3
+      funtools stack-hmm correct counts.h5 --covariates covariates.tsv --categorical batch -o corrected.h5
+    """
+    from funtools.hmm import correction
+    from funtools.hmm.cohort import open_cohort
+    from funtools.io.covariates import read_covariates
+    from funtools.io.files import require_format
+
+    require_format(output, "h5")
+    table = read_covariates(covariates, categorical or ()) if covariates else None
+    with open_cohort(counts, "counts", bin_size) as cohort:
+        correction.correct(cohort, table, output)

@@ -1,0 +1,57 @@
+"""Options that the `stack-hmm` commands share."""
+
+from typing import Annotated
+
+import typer
+
+Counts = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="COUNTS...",
+        help="Files from `count` or `correct`, or ChromHMM's _signal files or their directory.",
+    ),
+]
+Calls = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="CALLS...", help="Files from `binarize`, or ChromHMM's _binary files or their directory."
+    ),
+]
+TextBinSize = Annotated[
+    int | None,
+    typer.Option(
+        "--bin-size",
+        min=1,
+        max=10**9,
+        metavar="BP",
+        help="The bin size of ChromHMM's files, which do not record it. Default: 200.",
+    ),
+]
+Chromosomes = Annotated[
+    str | None,
+    typer.Option(
+        metavar="LIST", help="Such as chr1,chr2, 1-22,X or all. Default: autosomes if stacked, else all."
+    ),
+]
+ModelFile = Annotated[
+    str,
+    typer.Option(
+        "--model", metavar="MODEL", help="An .h5 from `stack-hmm train`, or ChromHMM's model_K.txt."
+    ),
+]
+ModelStates = Annotated[
+    int | None,
+    typer.Option(
+        "--states", min=1, metavar="K", help="Which model of a range. Default: the one with the lowest BIC."
+    ),
+]
+
+
+def parse_chromosomes(text: str | None) -> list[str]:
+    """Names from a list such as `1-22,X`."""
+    names: list[str] = []
+    for part in (text or "").replace(",", " ").split():
+        first, _, last = part.lower().replace("chr", "").partition("-")
+        is_range = first.isdecimal() and last.isdecimal() and int(first) <= int(last) < 1000
+        names += map(str, range(int(first), int(last) + 1)) if is_range else [part]
+    return names

@@ -1,0 +1,113 @@
+"""Covariate tables: a row per individual, and columns of numbers or categories."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from funtools.arrays import Array, Bools, Columns, Floats
+from funtools.errors import DataError
+from funtools.feedback import listing, note
+from funtools.io.files import StrPath
+from funtools.io.table import Rows, TextTable, is_number
+
+_MISSING = {"", ".", "na", "nan", "n/a", "#n/a", "null"}
+_ID_HEADINGS = ("iid", "id", "sample", "sample_id", "individual", "track")
+
+
+@dataclass(frozen=True)
+class Design:
+    """Centred, scaled and independent columns, for the individuals that have every covariate."""
+
+    kept: Bools
+    names: list[str]
+    matrix: Floats
+
+
+@dataclass(frozen=True)
+class Covariates:
+    source: str
+    rows: dict[str, int]
+    """By ID, in lower case."""
+    columns: Columns
+    """Numbers, or categories as strings. NaN and the empty string are missing."""
+
+    def __contains__(self, name: str) -> bool:
+        return name.casefold() in self.rows
+
+    def design(self, ids: Sequence[str], purpose: str) -> Design:
+        """Join by ID and encode. Constant and collinear columns are dropped, with a note naming `purpose`."""
+        complete = np.logical_and.reduce([_present(column) for column in self.columns.values()])
+        rows = np.array([self.rows.get(name.casefold(), -1) for name in ids])
+        kept = (rows >= 0) & complete[rows]
+        if not kept.any():
+            raise DataError(
+                f"{self.source} has no complete row for any of {listing(ids, 4)}; "
+                "check its IDs and empty columns"
+            )
+        terms: Columns = {}
+        for name, column in self.columns.items():
+            values = column[rows[kept]]
+            if values.dtype.kind == "f":
+                terms[name] = values
+            else:
+                terms |= {f"{name}={level}": values == level for level in np.unique(values)[1:]}
+        names, matrix = _independent(terms, int(kept.sum()))
+        if dropped := [name for name in terms if name not in names]:
+            note(f"{purpose}: left out as constant or collinear with earlier columns: {listing(dropped)}")
+        return Design(kept, names, matrix)
+
+
+def read_covariates(path: StrPath, categorical: Sequence[str] = ()) -> Covariates:
+    """IDs are the first column unless one is named so. A `mark` column makes them `<individual>_<mark>`."""
+    with TextTable(path) as table:
+        header = table.read_header()
+        named, mark = table.find(*_ID_HEADINGS), table.find("mark")
+        skipped = {named or 0, mark, table.find("fid"), *(i for i, name in enumerate(header) if not name)}
+        categories = {table.column(name) for name in categorical}
+        rows = table.read()
+    ids = rows.strings(named or 0)
+    if mark is not None:
+        ids = [f"{name}_{suffix}" for name, suffix in zip(ids, rows.strings(mark), strict=True)]
+    index: dict[str, int] = {}
+    for row, name in enumerate(ids):
+        if index.setdefault(name.casefold(), row) != row:
+            rows.fail(row, named or 0, "is a repeated ID")
+    columns = {
+        header[table.column(name)]: _read_column(rows, column, column in categories)
+        for column, name in enumerate(header)
+        if column not in skipped
+    }
+    if not columns:
+        raise DataError(f"{table.name} has only IDs; add a column for each covariate")
+    return Covariates(table.name, index, columns)
+
+
+def _read_column(rows: Rows, column: int, categorical: bool) -> Array:
+    fields = np.array(["" if field.lower() in _MISSING else field for field in rows.strings(column)])
+    given = np.flatnonzero(fields != "")
+    # A stray word among numbers is a fault, not a category.
+    if categorical or 2 * sum(map(is_number, fields[given])) <= len(given):
+        return np.array([field.casefold() for field in fields])
+    values = np.full(len(fields), np.nan)
+    values[given] = rows[given].numbers(column)
+    return values
+
+
+def _present(column: Array) -> Bools:
+    return ~np.isnan(column) if column.dtype.kind == "f" else column != ""
+
+
+def _independent(terms: Columns, count: int) -> tuple[list[str], Floats]:
+    """The terms, standardised, that add something to the intercept and those before them."""
+    names, matrix, basis = [], np.empty((count, 0)), np.empty((count, 0))
+    for name, values in terms.items():
+        if values.min() == values.max():
+            continue
+        scaled = (values - values.mean()) / values.std(ddof=1)
+        rest = scaled - basis @ (basis.T @ scaled)
+        if rest.std() > 1e-5:
+            names.append(name)
+            matrix = np.column_stack([matrix, scaled])
+            basis = np.column_stack([basis, rest / np.linalg.norm(rest)])
+    return names, matrix

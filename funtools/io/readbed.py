@@ -1,0 +1,94 @@
+"""BED files of reads or peaks, and telling those apart."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from funtools.arrays import Bools
+from funtools.errors import DataError
+from funtools.genome import Genome, sorted_genome
+from funtools.io.bed import Intervals, parse_intervals, skip_bed_header
+from funtools.io.files import StrPath, input_format, open_input
+from funtools.io.table import Rows, TextTable, is_number
+
+Content = Literal["bam", "signal", "reads", "peaks", "intervals"]
+
+_SNIFFED_ROWS = 1000
+_LONGEST_READ = 1000
+
+
+def content_of(path: StrPath) -> Content:
+    """What a file holds. `intervals` is a BED that could be either fragments or peaks."""
+    if not os.path.isfile(path):
+        raise DataError(f"{path} is not a regular file; save it first, as it is read more than once")
+    if input_format(path) != "text":
+        return "signal"
+    suffixes = {suffix.lower() for suffix in Path(path).suffixes[-2:]}
+    try:
+        with open_input(path) as file:
+            head = file.read(4)
+    except Exception as error:  # each decompressor has its own kind
+        raise DataError(f"{path} is cut short or damaged ({error}); get it again") from error
+    if head == b"CRAM" or head in (b"@HD\t", b"@SQ\t"):
+        raise DataError(f"{path} is CRAM or SAM; convert it with `samtools view -b`")
+    if head == b"BAM\1":
+        return "bam"
+    if suffixes & {".narrowpeak", ".broadpeak", ".gappedpeak"}:
+        return "peaks"
+    return "signal" if suffixes & {".bedgraph", ".bdg", ".bg"} else _bed_content(path)
+
+
+def _bed_content(path: StrPath) -> Content:
+    with TextTable(path) as table:
+        skip_bed_header(table)
+        fields = table.first_row
+        rows = next(table.map_blocks(lambda rows: rows[:_SNIFFED_ROWS], width=6, fewest=3))
+    intervals, strands = parse_intervals(rows), set(rows.strings(_strand_column(fields)))
+    if len(fields) in (9, 10) and fields[5] == "." and all(map(is_number, fields[6:])):
+        return "peaks"
+    short = np.median(intervals.ends - intervals.starts) <= _LONGEST_READ
+    # Some peak callers put every peak on the plus strand.
+    stranded = {"+", "-"} <= strands or (strands in ({"+"}, {"-"}) and len(rows) < 30)
+    return "reads" if short and stranded else "intervals"
+
+
+def _strand_column(fields: list[str]) -> int:
+    return min(len(fields), 6) - 1
+
+
+def read_intervals(path: StrPath, genome: Genome | None, stranded: bool) -> Iterator[tuple[Intervals, Bools]]:
+    """Blocks of rows, and which lie on the minus strand. Rows past the ends of `genome` are refused."""
+    with TextTable(path) as table:
+        skip_bed_header(table)
+        column = _strand_column(table.first_row) if stranded else 2
+
+        def parse(rows: Rows) -> tuple[Intervals, Bools]:
+            intervals, minus = parse_intervals(rows), np.zeros(len(rows), bool)
+            if genome and genome.exact:
+                names = map(genome.find, intervals.chromosomes)
+                lengths = np.array([genome.lengths.get(name or "", np.inf) for name in names])
+                problem = f"is past the chromosome's end in {genome.describe()}, so the builds may differ"
+                rows.require(intervals.starts <= lengths[intervals.codes], 1, problem)
+            if stranded:
+                strands = rows.keys(column)
+                minus = strands == b"-"
+                rows.require(minus | (strands == b"+"), column, "is not a strand, + or -")
+            return intervals, minus
+
+        yield from table.map_blocks(parse, width=column + 1)
+
+
+def extent_of(path: StrPath) -> Genome:
+    """The last position on each chromosome."""
+    ends: dict[str, int] = {}
+    for intervals, _ in read_intervals(path, None, stranded=False):
+        last = np.zeros(len(intervals.chromosomes), np.int64)
+        np.maximum.at(last, intervals.codes, intervals.ends)
+        seen = Genome(dict(ends))
+        for name, end in zip(intervals.chromosomes, last.tolist(), strict=True):
+            name = seen.find(name) or name
+            ends[name] = max(ends.get(name, 0), end)
+    return sorted_genome(ends.items(), os.fspath(path), exact=False)
