@@ -24,11 +24,12 @@ typedef struct {
 /* Rows are padded to `width`, and aligned. A bin's log emission is the sum of `bases` and its set bits' `weights`. */
 typedef struct {
     int32_t states, width;
+    int32_t call_words;       /* a row has these, and then either no more or as many again for missing calls */
     const float *forward;     /* levels x width x width: each level's step, with no row sum above 1 */
     const float *backward;    /* the same, transposed */
     const double *log_scales; /* levels: what was divided out of `forward` */
     const float *weights;     /* 64 words rows */
-    const float *bases;       /* a row per word */
+    const float *bases;       /* a row per call word, and a last one that rules out the padding */
 } ft_hmm_fast_model;
 
 typedef struct {

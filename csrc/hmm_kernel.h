@@ -35,22 +35,34 @@ FT_INLINE void FT_NAME(multiply)(vfloat *out, const vfloat *message, const float
                                                 states, vectors, n))
 }
 
-/* Each word is summed on its own, which bounds the cancellation between its base and its weights. */
-FT_INLINE void FT_NAME(log_emission_part)(vfloat *out, const uint64_t *row, int words, const vfloat *bases,
-                                          const vfloat *weights, int vectors, const int n)
+#define EACH_WEIGHT(bits, weights, operation)                                    \
+    for (uint64_t left = (bits); left; left &= left - 1) {                       \
+        const vfloat *weight = (weights) + __builtin_ctzll(left) * vectors;      \
+        UNROLLED(v, n) sums[v] operation weight[v];                              \
+    }
+
+/* Each 64 tracks are summed on their own, which bounds the cancellation between their base and their weights.
+ * Where most are missing, the base is rebuilt from the others instead. */
+FT_INLINE void FT_NAME(log_emission_part)(vfloat *out, const uint64_t *row, int words, int call_words,
+                                          const vfloat *bases, const vfloat *weights, int vectors, const int n)
 {
-    vfloat totals[8];
+    vfloat totals[8], sums[8];
     UNROLLED(v, n) totals[v] = vsplat(0);
-    for (int word = 0; word < words; word++, bases += vectors, weights += 64 * vectors) {
-        vfloat sums[8];
+    for (int word = 0; word < call_words; word++, bases += vectors, weights += 64 * vectors) {
         UNROLLED(v, n) sums[v] = bases[v];
-        for (uint64_t bits = row[word]; bits; bits &= bits - 1) {
-            const vfloat *weight = weights + __builtin_ctzll(bits) * vectors;
-            UNROLLED(v, n) sums[v] += weight[v];
+        if (words > call_words) {
+            uint64_t missing = row[call_words + word];
+            if (__builtin_popcountll(missing) <= 32) {
+                EACH_WEIGHT(missing, weights + 64 * call_words * vectors, +=)
+            } else {
+                UNROLLED(v, n) sums[v] = vsplat(0);
+                EACH_WEIGHT(~missing, weights + 64 * call_words * vectors, -=)
+            }
         }
+        EACH_WEIGHT(row[word], weights, +=)
         UNROLLED(v, n) totals[v] += sums[v];
     }
-    UNROLLED(v, n) out[v] = totals[v];
+    UNROLLED(v, n) out[v] = totals[v] + bases[v];
 }
 
 FT_INLINE float FT_NAME(largest)(vfloat v)
@@ -76,7 +88,7 @@ FT_INLINE double FT_NAME(emit)(const ft_hmm_fast_model *model, const ft_hmm_piec
             continue;
         }
         IN_PARTS(vectors, 8, FT_NAME(log_emission_part)(out + at, piece->rows + t * piece->words, piece->words,
-                 (const vfloat *)model->bases + at, (const vfloat *)model->weights + at, vectors, n))
+                 model->call_words, (const vfloat *)model->bases + at, (const vfloat *)model->weights + at, vectors, n))
         vfloat tops = out[0];
         for (int v = 1; v < vectors; v++)
             tops = vmax(tops, out[v]);

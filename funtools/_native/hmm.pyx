@@ -19,7 +19,7 @@ cdef extern from "hmm.h" nogil:
         double *calls
         float *posteriors
     ctypedef struct ft_hmm_fast_model:
-        int32_t states, width
+        int32_t states, width, call_words
         const float *forward
         const float *backward
         const double *log_scales
@@ -57,15 +57,16 @@ cdef class Kernel:
     def __init__(self, const float[:, :, ::1] forward, const float[:, :, ::1] backward, const double[::1] log_scales,
                  const float[:, ::1] weights, const float[:, ::1] bases, const double[:, ::1] transitions,
                  const double[:, ::1] exact_weights, const double[::1] base):
-        cdef int states = base.shape[0], width = ft_hmm_width(states)
-        self.words = bases.shape[0]
+        cdef int states = base.shape[0], width = ft_hmm_width(states), call_words = bases.shape[0] - 1
+        self.words = weights.shape[0] // 64
         self.arrays = forward, backward, log_scales, weights, bases, transitions, exact_weights, base
         steps, bits = (FT_HMM_LEVELS, width, width), 64 * self.words
-        shapes = [steps, steps, steps[:1], (bits, width), (self.words, width), (states, states), (bits, states), (states,)]
-        if not states or not self.words or [array.shape for array in self.arrays] != shapes:
+        shapes = [steps, steps, steps[:1], (bits, width), (call_words + 1, width), (states, states), (bits, states), (states,)]
+        fitting = call_words > 0 and self.words in (call_words, 2 * call_words)
+        if not (states and fitting and [array.shape for array in self.arrays] == shapes):
             raise ValueError("the tables differ in shape")
         self.fast_model = ft_hmm_fast_model(
-            states, width, &forward[0, 0, 0], &backward[0, 0, 0], &log_scales[0], &weights[0, 0], &bases[0, 0])
+            states, width, call_words, &forward[0, 0, 0], &backward[0, 0, 0], &log_scales[0], &weights[0, 0], &bases[0, 0])
         self.exact_model = ft_hmm_exact_model(states, width, &transitions[0, 0], &exact_weights[0, 0], &base[0])
 
     cdef ft_hmm_piece piece(self, const uint64_t[:, ::1] rows, bint first, const double[:, ::1] entering,

@@ -74,7 +74,7 @@ class Layout:
             return replace(self, chromosomes=chosen)
         if list(chromosomes) == ["all"]:
             return self
-        found = {self.cohort.grid.genome.find(name): name for name in chromosomes}
+        found = {self.cohort.grid.genome.find(name) or name: name for name in chromosomes}
         if lacking := [name for chrom, name in found.items() if chrom not in self.chromosomes]:
             raise DataError(
                 f"there are no calls on {listing(lacking)}; choose from {listing(self.chromosomes)}"

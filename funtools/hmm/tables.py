@@ -63,13 +63,15 @@ class Tables:
         base = bases.sum(axis=0)
         self._powers, self._divisors, log_scales = _run_powers(self._transitions, base)
         steps = np.concatenate([self._transitions[None], self._powers[1:]])
+        padded_bases = _padded(bases, (len(bases) + 1, self.width))
+        padded_bases[-1, self.states :] = _PADDING
         square = (native.LEVELS, self.width, self.width)
         self.kernel = native.Kernel(
             _padded(steps, square),
             _padded(steps.transpose(0, 2, 1), square),
             log_scales,
             _padded(weights, (len(weights), self.width)),
-            _padded(bases, (len(bases), self.width), _PADDING),
+            padded_bases,
             self._transitions,
             weights,
             base,
@@ -80,11 +82,13 @@ class Tables:
         tracks = len(self._present)
         call = np.log(np.maximum(emissions.T, _LEAST_CALL)) * self._present[:, None]
         no_call = np.log(np.maximum(1 - emissions.T, _LEAST_NO_CALL)) * self._present[:, None]
-        weights, bases = np.zeros((2, 64 * self._words, self.states))
+        weights, bases = (
+            np.zeros((bits, self.states)) for bits in (64 * self._words, self._first_missing_bit)
+        )
         weights[:tracks], bases[:tracks] = call - no_call, no_call
         if len(weights) > self._first_missing_bit:
             weights[self._first_missing_bit :][:tracks] = -no_call
-        return weights, bases.reshape(self._words, 64, self.states).sum(axis=1)
+        return weights, bases.reshape(-1, 64, self.states).sum(axis=1)
 
     def scratch(self, steps: int, extra: int = 0) -> Floats32:
         """This thread's working memory, kept because fresh pages cost as much as the arithmetic."""
@@ -140,8 +144,8 @@ def _aligned(size: int) -> Floats32:
     return room[skip : skip + size]
 
 
-def _padded(values: Floats, shape: tuple[int, ...], fill: float = 0) -> Floats32:
+def _padded(values: Floats, shape: tuple[int, ...]) -> Floats32:
     padded = _aligned(int(np.prod(shape))).reshape(shape)
-    padded[...] = fill
+    padded[...] = 0
     padded[tuple(map(slice, values.shape))] = values
     return padded

@@ -62,7 +62,7 @@ class Bam:
         try:
             yield
         except (ValueError, OSError, deflate.DeflateError) as error:
-            raise DataError(f"{self.name} is not a whole BAM file ({error}); get it again") from error
+            raise DataError(f"{self.name} is cut short or damaged ({error}); get it again") from error
 
 
 def _inflate(blocks: list[memoryview]) -> bytes:
