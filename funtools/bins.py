@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from funtools.arrays import Ints
-from funtools.genome import Genome
+from funtools.genome import Genome, Region
 
 WINDOW_BINS = 1 << 16
 
@@ -47,6 +47,11 @@ class Grid:
     def window(self, chrom: str, index: int, size: int = WINDOW_BINS) -> Window:
         return Window(chrom, index * size, min((index + 1) * size, self.bin_count(chrom)))
 
+    def bins_of(self, region: Region) -> Window:
+        """The bins that a region touches."""
+        chrom = self.genome.find(region.chrom) or region.chrom
+        return Window(chrom, region.start // self.bin_size, -(-region.end // self.bin_size))
+
     def windows(self, chromosomes: Iterable[str] | None = None) -> list[Window]:
         """Every window, in order."""
         return [
@@ -55,11 +60,12 @@ class Grid:
             for index in range(self._padded(chrom) // WINDOW_BINS)
         ]
 
-    def windows_over(self, chrom: str, starts: Ints, ends: Ints, size: int = WINDOW_BINS) -> list[Window]:
-        """The windows of `size` bins that any of these intervals (in bases) touches."""
+    def touched(self, chrom: str, starts: Ints, ends: Ints, size: int = WINDOW_BINS) -> Ints:
+        """The numbers of the windows of `size` bins that any of these intervals (in bases) touches."""
         count = -(-self.bin_count(chrom) // size)
         opened = np.bincount(np.minimum(starts // (size * self.bin_size), count), minlength=count + 1)
         closed = np.bincount(np.minimum(-(-ends // (size * self.bin_size)), count), minlength=count + 1)
-        return [
-            self.window(chrom, index, size) for index in np.flatnonzero(np.cumsum(opened - closed)).tolist()
-        ]
+        return np.flatnonzero(np.cumsum(opened - closed))
+
+    def windows_over(self, chrom: str, starts: Ints, ends: Ints) -> list[Window]:
+        return [self.window(chrom, index) for index in self.touched(chrom, starts, ends).tolist()]

@@ -1,7 +1,7 @@
 """Notes and progress. Silent in the Python API until the caller configures logging."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
@@ -16,6 +16,18 @@ _bars: "Progress | None" = None
 
 def note(message: str) -> None:
     logger.info(message)
+
+
+def note_table(table: Mapping[str, Iterable[object]]) -> None:
+    """A small table, in aligned columns."""
+    columns = [
+        [name, *(f"{value:.4g}" if isinstance(value, float) else str(value) for value in values)]
+        for name, values in table.items()
+    ]
+    for row in zip(
+        *([cell.rjust(max(map(len, column))) for cell in column] for column in columns), strict=True
+    ):
+        note("  ".join(row))
 
 
 def listing(names: Sequence[object], most: int = 8) -> str:

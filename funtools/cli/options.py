@@ -31,6 +31,24 @@ ChainFile = Annotated[
     str | None,
     typer.Option("--chain", metavar="FILE", help="Lift the variants through this UCSC chain file."),
 ]
+FeatureInputs = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="INPUT...", help="Tracks (or MARK=path), files from `valley`, or a feature table."
+    ),
+]
+Active = Annotated[
+    str | None,
+    typer.Option(metavar="K,K", help="The functional classes, such as 8,9. Default: by their profiles."),
+]
+NoValley = Annotated[
+    bool, typer.Option("--no-valley", help="Use histone tracks as they are, as peak calls need.")
+]
+
+
+def require_variants(variants: str | None, chain: str | None) -> None:
+    if chain and not variants:
+        raise UsageError("--chain lifts variants; give them with --variants")
 
 
 def parse_counts(text: str, option: str, low: int, high: int) -> list[int]:

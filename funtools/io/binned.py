@@ -1,6 +1,6 @@
 """Tracks of binned values in HDF5: the array `bins`, with a row per track and a chunk per window."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -10,11 +10,12 @@ import numpy as np
 from funtools.arrays import Array, Ints
 from funtools.bins import WINDOW_BINS, Grid, Window
 from funtools.errors import DataError
-from funtools.feedback import listing
+from funtools.feedback import listing, progress
 from funtools.io.chunks import ChunkedArray
 from funtools.io.files import StrPath
 from funtools.io.store import Store
 from funtools.io.trackout import SCORE_FORMAT, SIGNAL_FORMAT, TrackSource, write_track
+from funtools.parallel import thread_map
 
 
 class BinnedTracks:
@@ -49,6 +50,17 @@ class BinnedTracks:
     def write(self, track: int, window: Window, packed: bytes) -> None:
         """Store a window, which must start where one of the grid's does."""
         self._bins.write((track, self.grid.offsets[window.chrom] + window.start), packed)
+
+    def write_windows(
+        self, first_track: int, windows: Sequence[Window], compute: Callable[[Window], Array]
+    ) -> None:
+        """Fill consecutive tracks from `compute`, which gives tracks x bins and runs in threads."""
+        packed = thread_map(lambda window: [self.pack(row) for row in compute(window)], windows)
+        for window, rows in zip(windows, progress(packed, "writing", len(windows)), strict=True):
+            # The window may come from a grid that spells its chromosome differently.
+            own = window._replace(chrom=self.grid.genome.find(window.chrom) or window.chrom)
+            for track, row in enumerate(rows, first_track):
+                self.write(track, own, row)
 
     def read(self, track: int, window: Window) -> Array:
         """Any stretch of one chromosome."""

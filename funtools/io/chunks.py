@@ -28,14 +28,14 @@ class ChunkedArray:
             raise DataError(f"{source}: {dataset.name} has been repacked; use the file as funtools wrote it")
 
     @cached_property
-    def stored(self) -> frozenset[Corner]:
-        """The chunks that were written. Ask only once writing is over."""
+    def stored(self) -> set[Corner]:
+        """The chunks that have been written."""
         corners: list[Corner] = []
         try:
             self._dataset.id.chunk_iter(lambda chunk: corners.append(chunk.chunk_offset))
         except (OSError, RuntimeError) as error:
             raise self._damaged() from error
-        return frozenset(corners)
+        return set(corners)
 
     def read(self, corner: Corner) -> Array:
         """A whole chunk, padded with the fill value where it overhangs the array."""
@@ -67,6 +67,7 @@ class ChunkedArray:
         return deflate.zlib_compress(np.ascontiguousarray(values, self.dtype).reshape(-1).view(np.uint8), 1)
 
     def write(self, corner: Corner, packed: bytes) -> None:
+        self.stored.add(corner)
         self._dataset.id.write_direct_chunk(corner, packed)
 
     def read_all(self) -> Array:

@@ -82,7 +82,7 @@ class Rows:
 
     def strings(self, column: int) -> list[str]:
         fields = native.gather_strings(self.text, self.bounds[:, column])
-        return [field.replace('""', '"') for field in fields] if b'""' in self.text else fields
+        return [field.replace('""', '"') for field in fields] if b'"' in self.text else fields
 
     def keys(self, column: int) -> Array:
         """Short fields as fixed-width bytes: the quick form for sorting and joining millions of IDs."""

@@ -1,6 +1,7 @@
 """Writing tables as text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -18,6 +19,15 @@ def text_column(values: Sequence[str] | Array) -> Array:
     column = np.empty(len(values), object)
     column[:] = values
     return column
+
+
+def unique_names(names: Iterable[str]) -> list[str]:
+    """Column headings: a repeat gains `.1`, `.2` and so on, as in R."""
+    taken: dict[str, None] = {}
+    for name in names:
+        candidates = chain([name], (f"{name}.{number}" for number in range(1, len(taken) + 1)))
+        taken[next(each for each in candidates if each not in taken)] = None
+    return list(taken)
 
 
 def repeated(value: str, count: int) -> Array:

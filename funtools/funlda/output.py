@@ -1,0 +1,220 @@
+"""Scoring tissues along the genome or at variants, into any output format."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from pathlib import Path
+
+import numpy as np
+
+from funtools.arrays import Array, Floats32
+from funtools.bins import Grid, Window
+from funtools.errors import UsageError
+from funtools.feedback import listing, progress
+from funtools.funlda.coverage import Coverage
+from funtools.funlda.feature_table import FeatureTable
+from funtools.funlda.features import Features
+from funtools.funlda.model import Model
+from funtools.funlda.scoring import Scorer, score_rows, usable_features
+from funtools.funlda.valley import BIN_SIZE
+from funtools.genome import Region, merge_genomes
+from funtools.io.binned import BinnedTracks
+from funtools.io.files import StrPath, require_format
+from funtools.io.store import create_store, open_store
+from funtools.io.trackout import SCORE_FORMAT, Runs, TrackSource, write_intervals, write_track
+from funtools.io.tsv import text_column, unique_names, write_tsv
+from funtools.io.variants import Variants
+
+MAX = "max"
+DECIMALS = 3
+
+
+@dataclass(frozen=True)
+class ScoreJob:
+    """A model, the tissues to score with it, and the parts wanted of each."""
+
+    model: Model
+    tissues: Sequence[Features]
+    parts: Sequence[str] = ("score",)
+    """Of `Model.parts`. With several tissues, the maximum of the first is added."""
+    calibrate: bool = True
+    inputs: Sequence[StrPath] = ()
+
+    def __post_init__(self) -> None:
+        for part in self.parts:
+            if part not in self.model.parts:
+                raise UsageError(
+                    f"the model has no part {part!r}; choose from {listing([*self.model.parts])}"
+                )
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(merge_genomes([features.grid.genome for features in self.tissues]), BIN_SIZE)
+
+    def tracks(self) -> dict[str, list[str]]:
+        """The table that describes the outputs."""
+        rows = [(features.tissue, part) for features in self.tissues for part in self.parts]
+        names = [tissue if part == "score" else f"{tissue}:{part}" for tissue, part in rows]
+        if len(self.tissues) > 1:
+            rows.append(("", MAX))
+            names.append(MAX)
+        names = unique_names(["chrom", "pos", "id", "start", "end", *names])[5:]
+        return {"name": names, "tissue": [row[0] for row in rows], "part": [row[1] for row in rows]}
+
+    def headings(self) -> list[str]:
+        return list(self.parts) if len(self.tissues) == 1 else self.tracks()["name"]
+
+    def scorers(self) -> Iterator[Scorer]:
+        """One tissue at a time, so that memory does not grow with their number."""
+        usable = [usable_features(self.model, features) for features in self.tissues]
+        for features in progress(usable, "tissues", len(usable)):
+            yield Scorer(self.model, features, self.calibrate)
+            features.release()
+
+
+def write_table_scores(job: ScoreJob, table: FeatureTable, path: StrPath | None) -> None:
+    """The table's own columns, then the scores. As HDF5 it is of kind `table-scores`."""
+    as_text = require_format(path, "text", "h5") == "text"
+    names = unique_names([*job.parts, *table.columns])[len(job.parts) :]
+    columns = dict(zip(names, table.columns.values(), strict=True))
+    columns |= dict(zip(job.parts, score_rows(job.model, table.rows, job.parts), strict=True))
+    if as_text or path is None:
+        write_tsv(path, columns, formats=dict.fromkeys(names, ".15g"))
+        return
+    with create_store(path, "table-scores", job.inputs) as store:
+        store.write_table("scores", columns)
+
+
+def write_variant_scores(job: ScoreJob, variants: Variants, path: StrPath | None) -> None:
+    """As a table, or as HDF5 of kind `variant-scores`."""
+    as_text = require_format(path, "text", "h5") == "text"
+    variants.check_against(job.grid.genome)
+
+    def columns() -> Iterator[Floats32]:
+        highest = np.full(len(variants), np.nan, np.float32)
+        for scorer in job.scorers():
+            scores = scorer.at(variants, job.parts)
+            np.fmax(highest, scores[0], out=highest)
+            yield from scores
+        if len(job.tissues) > 1:
+            yield highest
+
+    if as_text or path is None:
+        table = variants.columns() | dict(zip(job.headings(), columns(), strict=True))
+        write_tsv(path, table, formats={"pos": ".0f"})
+        return
+    with create_store(path, "variant-scores", job.inputs) as store:
+        store.write_genome(job.grid.genome)
+        store.write_table("tracks", job.tracks())
+        store.write_table("scores", variants.columns() | {"pos": variants.positions})
+        for name, column in zip(job.tracks()["name"], columns(), strict=True):
+            store.add_column("scores", name, column)
+
+
+def write_genome_scores(
+    job: ScoreJob, path: StrPath | None, region: Region | None = None, only_max: bool = False
+) -> None:
+    """As HDF5; as bedGraph or bigWig if there is one track; else as a table of intervals."""
+    one_track = len(job.parts) == 1 and (len(job.tissues) == 1 or only_max)
+    form = require_format(path, "h5", "bigwig", "text")
+    if not one_track and (
+        form == "bigwig" or str(path).lower().removesuffix(".gz").endswith((".bedgraph", ".bdg", ".bg"))
+    ):
+        raise UsageError(
+            f"{path} holds one track; pick it with --tissue, --part or --max, or write .h5 or .tsv"
+        )
+    if form == "h5" and path is not None:
+        _store(job, path, region)
+    elif len(job.tissues) == 1:
+        for scorer in job.scorers():
+            coverage = Coverage(scorer.features, region)
+            _write(path, _source(scorer, coverage, job.parts, region), job.headings())
+            coverage.report()
+    else:
+        # Lines run across tissues, which are scored one after another.
+        with tempfile.TemporaryDirectory() as scratch:
+            _store(job, Path(scratch) / "scores.h5", region)
+            with open_store(Path(scratch) / "scores.h5") as store:
+                tracks = BinnedTracks.open(store)
+                rows = range(tracks.count)[-1 if only_max else 0 :]
+                source = TrackSource(
+                    tracks.grid,
+                    tracks.stored_windows(),
+                    lambda window: np.array([tracks.read(row, window) for row in rows]),
+                    region,
+                )
+                _write(path, source, job.headings()[rows.start :])
+
+
+def write_segments(job: ScoreJob, path: StrPath | None, region: Region | None = None) -> None:
+    """One tissue's most probable class along the genome, as BED: `chrom start end 9_promoter`."""
+    require_format(path, "text")
+    if len(job.tissues) > 1:
+        raise UsageError("--segments takes one tissue; pick it with --tissue")
+    names = text_column([f"{number}_{label}" for number, label in enumerate(job.model.labels, 1)]).astype("S")
+
+    def describe(runs: Runs) -> list[Array]:
+        return [names[runs.values[0].astype(int)]]
+
+    for scorer in job.scorers():
+        coverage = Coverage(scorer.features, region)
+        source = _source(scorer, coverage, job.model.class_parts, region, decimals=None)
+
+        def most_probable(window: Window, source: TrackSource = source) -> Floats32:
+            posteriors = source.compute(window)
+            return np.where(np.isnan(posteriors[:1]), np.nan, posteriors.argmax(axis=0)).astype(np.float32)
+
+        write_intervals(path, replace(source, compute=most_probable), describe=describe)
+        coverage.report()
+
+
+def _source(
+    scorer: Scorer,
+    coverage: Coverage,
+    parts: Sequence[str],
+    region: Region | None,
+    decimals: int | None = DECIMALS,
+) -> TrackSource:
+    grid, windows = scorer.features.grid, scorer.features.windows()
+    if region:
+        asked = grid.bins_of(region)
+        windows = [
+            each
+            for each in windows
+            if each.chrom == asked.chrom and each.start < asked.stop and each.stop > asked.start
+        ]
+
+    def compute(window: Window) -> Floats32:
+        scores = scorer.posteriors(coverage.read(window), parts, decimals)
+        if region:
+            scores[:, : max(0, asked.start - window.start)] = scores[:, asked.stop - window.start :] = np.nan
+        return scores
+
+    return TrackSource(grid, windows, compute, region)
+
+
+def _write(path: StrPath | None, source: TrackSource, headings: Sequence[str]) -> None:
+    if len(headings) == 1:
+        write_track(path, source, SCORE_FORMAT)
+    else:
+        write_intervals(path, source, SCORE_FORMAT, header=headings)
+
+
+def _store(job: ScoreJob, path: StrPath, region: Region | None) -> None:
+    table, width = job.tracks(), len(job.parts)
+    with create_store(path, "scores", job.inputs) as store:
+        tracks = BinnedTracks.create(store, job.grid, len(table["name"]))
+        store.write_table("tracks", table)
+        for number, scorer in enumerate(job.scorers()):
+            coverage = Coverage(scorer.features, region)
+            source = _source(scorer, coverage, job.parts, region)
+            tracks.write_windows(number * width, source.windows, source.compute)
+            coverage.report()
+        if len(job.tissues) > 1:
+            firsts = range(0, tracks.count - 1, width)
+            tracks.write_windows(
+                tracks.count - 1,
+                tracks.stored_windows(),
+                lambda window: reduce(np.fmax, (tracks.read(row, window) for row in firsts))[None],
+            )
