@@ -1,9 +1,10 @@
 """The kinds of file that hold scores, behind one interface. `scores.py` opens and combines them."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -14,11 +15,13 @@ from funtools.errors import DataError
 from funtools.genome import Genome, Region, sorted_genome
 from funtools.io.bed import Intervals
 from funtools.io.binned import BinnedTracks
+from funtools.io.chunks import ChunkedArray
 from funtools.io.signal import Signal
 from funtools.io.store import Store
 from funtools.io.variants import Variants
 
 _SIGNAL_SPAN = 25 * WINDOW_BINS
+_VARIANT_RUN = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -153,7 +156,7 @@ class VariantScores(Source):
     """A file of kind `variant-scores`."""
 
     def __init__(self, store: Store, columns: Sequence[str]) -> None:
-        self._columns = list(store.table("scores", columns).values())
+        self._columns = [store.column("scores", name) for name in columns]
         self.genome, self.count = store.genome, len(columns)
         table = store.table("scores", ["chrom", "pos"])
         # Chromosomes come in long runs, so only the first row of each is looked up.
@@ -168,6 +171,21 @@ class VariantScores(Source):
             self.genome,
         )
 
+        # Neighbouring requests share a run of rows, unless the variants are unsorted: then all runs are kept.
+        descents = np.count_nonzero(np.diff(self.variants.positions) < -_SIGNAL_SPAN)
+        self._run = lru_cache(2 if descents <= 2 * len(names) else None)(self._read_run)
+        self._lock = threading.Lock()
+
+    def _read_run(self, run: int) -> Floats32:
+        rows = np.arange(run * _VARIANT_RUN, min((run + 1) * _VARIANT_RUN, len(self.variants)))
+        values = np.empty((self.count, len(rows)), np.float32)
+        for out, column in zip(values, self._columns, strict=True):
+            if isinstance(column, ChunkedArray) and column.chunks == (_VARIANT_RUN,):
+                out[:] = column.read((int(rows[0]),))[: len(rows)]
+            else:
+                out[:] = column.take(rows)
+        return values
+
     @cached_property
     def _index(self) -> dict[str, tuple[Ints, Ints]]:
         parts = self.variants.by_chromosome(self.genome)
@@ -179,9 +197,14 @@ class VariantScores(Source):
             rows, scored = self._index[chrom]
             nearest = scored.searchsorted(bases).clip(max=len(rows) - 1)
             found = np.flatnonzero(scored[nearest] == bases)
-            wanted, places = rows[nearest[found]], slice(None) if len(found) == len(bases) else found
-            for row, column in enumerate(self._columns):
-                values[row, places] = column.take(wanted)
+            runs, inside = np.divmod(rows[nearest[found]], _VARIANT_RUN)
+            for run in np.flatnonzero(np.bincount(runs)).tolist():
+                here = runs == run
+                with self._lock:
+                    block = self._run(run)
+                places = found[here]
+                target = slice(places[0], places[-1] + 1) if np.ptp(places) < len(places) else places
+                values[:, target] = block.take(inside[here], axis=1)
         return values
 
     def steps(self, region: Region) -> Steps:

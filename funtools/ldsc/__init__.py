@@ -1,0 +1,1 @@
+"""Stratified LD score regression with probabilistic annotations."""
