@@ -14,7 +14,7 @@ _SPELLINGS = {
     "chr": f"{' '.join(CHROM_NAMES)} hg19chrc chromosomes chroms chro seqname seq",
     "bp": f"{' '.join(name for name in POS_NAMES if name != 'genpos')} bpos base_pair_position "
     "position_bp pos_b37 "
-    "pos_b38 pos_grch37 pos_grch38 pos37 pos38 position37 position38 base_grch37 base_grch38 ps genpos",
+    "pos_b38 pos_grch37 pos_grch38 pos37 pos38 position37 position38 base_grch37 base_grch38 base ps genpos",
     "a1": "effect_allele ea tested_allele inc_allele coded_allele eff_allele a1 allele1 allele_b alt "
     "alt_allele alternative_allele alternative reference_allele",
     "a2": "other_allele non_effect_allele nea oa nonea dec_allele non_coded_allele a2 allele2 allele0 a0 "
@@ -32,12 +32,14 @@ _SPELLINGS = {
     "chisq": "chisq chi2",
     "n": "n obs_ct n_total total_n total_sample_size sample_size n_samples ss n_complete_samples n_analyzed "
     "n_total_sum n_informative nmiss weight n_eff effective_n n_effective",
-    "cases": "n_cas n_case n_cases cases_n nca num_cases n_event",
+    "cases": "n_cas n_case n_cases cases_n nca num_cases n_event nc",
     "controls": "n_con n_control n_controls controls_n nco n_ctrl num_controls",
     "frq": "eaf effect_allele_frequency effect_allele_freq frq freq frequency a1freq freq1 freq_a1 "
     "af1 af_allele2 "
     "frq_u f_u af af_alt alt_af alt_freq allele_frequency allele_freq freq_tested_allele freq_effect_allele "
-    "effect_af a2freq pooled_alt_af eaf_hrc maf minor_af all_maf",
+    "effect_af a2freq pooled_alt_af "
+    "frq_tested_allele frq_effect_allele effect_allele_frq allele_frq eff_af tested_af a2_af all_af "
+    "eaf_hrc maf minor_af all_maf",
     "info": "info imputation_info si imputation_accuracy median_info info_score mach_r2",
     "nstudy": "n_study n_studies number_of_studies",
     "test": "test",

@@ -1,11 +1,12 @@
 """The tables that the LD score regressions write, and that `correlate` reads."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 import numpy as np
 
 from funtools.arrays import Columns, Floats
 from funtools.errors import DataError
+from funtools.feedback import listing
 from funtools.io.files import StrPath, input_format, require_format
 from funtools.io.store import create_store, open_store
 from funtools.io.table import TextTable
@@ -47,17 +48,34 @@ def read_z_scores(paths: Sequence[StrPath]) -> tuple[list[str], list[str], Float
     )
 
 
-def read_square_matrix(path: StrPath) -> tuple[list[str], Floats]:
-    """Names, and values in that order both ways. The first column names the rows."""
+def _stored_matrix(path: StrPath) -> Columns:
+    with open_store(path) as store:
+        for name, (rows, columns) in store.tables.items():
+            if columns == rows + 1 and "tissue" in (table := store.table(name)):
+                return table
+    raise DataError(f"{path} has no square table of tissues; give the output of `enrich jaccard`")
+
+
+def read_similarities(path: StrPath, tissues: Sequence[str]) -> Floats:
+    """These tissues' rows and columns of a square matrix."""
     if input_format(path) == "h5":
-        raise DataError(f"{path} is an HDF5 file; give the matrix as text (funtools export --table)")
-    with TextTable(path) as table:
-        header = table.read_header()
-        rows = table.read()
-    names = rows.strings(0)
-    if sorted(names) != sorted(header[1:]) or len(set(names)) < len(names):
+        stored = _stored_matrix(path)
+        names = [name.decode() if isinstance(name, bytes) else name for name in stored["tissue"].tolist()]
+        _require(path, tissues, set(names) & set(stored))
+        values = np.column_stack([stored[tissue] for tissue in tissues])
+    else:
+        with TextTable(path) as table:
+            header = table.read_header()
+            rows = table.read()
+        names = rows.strings(table.find("tissue") or 0)
+        _require(path, tissues, names)
+        columns = [header.index(name) if name in header else table.column(name) for name in tissues]
+        values = rows.matrix(columns, missing=True)
+    return values[[names.index(tissue) for tissue in tissues]]
+
+
+def _require(path: StrPath, tissues: Sequence[str], present: Container[str]) -> None:
+    if absent := [tissue for tissue in tissues if tissue not in present]:
         raise DataError(
-            f"{table.name} does not have the same tissues in rows and columns; "
-            "give the output of `enrich jaccard`"
+            f"{path} has no tissue {listing(absent, 4)}; compute it from the scores that `ld` was given"
         )
-    return names, rows.matrix([header.index(name, 1) for name in names], missing=True)

@@ -183,6 +183,10 @@ class Panel:
     def __len__(self) -> int:
         return int(self._starts[-1])
 
+    @property
+    def files(self) -> list[str]:
+        return [fileset.prefix + suffix for fileset in self._filesets for suffix in (".bed", ".bim", ".fam")]
+
     @cached_property
     def markers(self) -> Markers:
         """Read on first use, which should come before any threads start."""

@@ -1,4 +1,4 @@
-"""File sets named by a prefix, in which `@` stands for the chromosome."""
+"""Arguments that name files: a prefix in which `@` stands for the chromosome, or `NAME=path`."""
 
 import os
 import re
@@ -23,6 +23,12 @@ def chromosome_list(text: str | None) -> list[str] | None:
             raise UsageError(f"cannot use --chromosomes {text}; write them as 22, 1,2,X or 1,20-22")
         names.update(map(str, range(int(span[1]), int(span[2]) + 1)) if span else [chromosome_key(part)])
     return sorted(names, key=chromosome_order)
+
+
+def split_name(argument: object) -> tuple[str | None, str]:
+    """The two sides of `NAME=path`. A file whose own name has a `=` is not split."""
+    name, marked, path = str(argument).partition("=")
+    return (name, path) if marked and name and not os.path.exists(str(argument)) else (None, str(argument))
 
 
 def existing(path: str) -> str | None:

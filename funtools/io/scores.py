@@ -17,6 +17,7 @@ from funtools.genome import Genome, Region, known_builds, merge_genomes, sorted_
 from funtools.io.bed import Intervals, parse_intervals, pool_chromosomes, skip_bed_header
 from funtools.io.bedgraph import BedGraph
 from funtools.io.files import StrPath, file_stem, input_format
+from funtools.io.prefixes import split_name
 from funtools.io.score_sources import BinnedScores, Regions, SignalScores, Source, Steps, VariantScores
 from funtools.io.segments import parse_segmentation
 from funtools.io.store import Store, open_store
@@ -171,11 +172,8 @@ def _refuse_other_builds(genomes: Sequence[Genome]) -> None:
 
 
 def _named_paths(arguments: Sequence[StrPath]) -> Iterator[tuple[str | None, str]]:
-    for argument in map(str, arguments):
-        name, marked, path = argument.partition("=")
-        if marked and name and not os.path.exists(argument):
-            yield name, path
-        elif os.path.isdir(argument):
+    for name, argument in map(split_name, arguments):
+        if name is None and os.path.isdir(argument):
             entries = sorted(entry for entry in os.listdir(argument) if not entry.startswith("."))
             files = [entry for entry in entries if _SCORE_FILE.search(entry)]
             if not files:
@@ -184,7 +182,7 @@ def _named_paths(arguments: Sequence[StrPath]) -> Iterator[tuple[str | None, str
                 note(f"{argument}: left out {listing(others, 3)}, by their extensions")
             yield from ((None, os.path.join(argument, file)) for file in files)
         else:
-            yield None, argument
+            yield name, argument
 
 
 def _open_track(path: str, states: str | None) -> Source:
@@ -246,7 +244,8 @@ def _open_stored(
     for part in parts:
         if part not in kinds and part not in table["part"]:
             raise DataError(
-                f"{store.name} has no part {part!r}, only {listing([*dict.fromkeys(kinds)])}; score it again"
+                f"{store.name} has no part {part!r}, only {listing([*dict.fromkeys(kinds)])}; "
+                "`score --posteriors` adds the classes"
             )
     rows = [
         row

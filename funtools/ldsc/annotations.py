@@ -16,7 +16,7 @@ from funtools.genome import chromosome_key
 from funtools.io.annot import Annot, is_annot
 from funtools.io.files import StrPath, file_stem
 from funtools.io.plink import Panel
-from funtools.io.prefixes import existing, expand_prefix
+from funtools.io.prefixes import existing, expand_prefix, split_name
 from funtools.io.snps import Snps, match_snps
 from funtools.io.variants import Variants
 
@@ -57,14 +57,16 @@ class _ScoreColumns:
 class _AnnotColumns:
     """One `.annot`, or with `@` one per chromosome."""
 
-    def __init__(self, path: str, panel: Panel, chromosomes: Sequence[str]) -> None:
+    def __init__(self, label: str | None, path: str, panel: Panel, chromosomes: Sequence[str]) -> None:
         keys = [chromosome_key(chrom) for chrom in chromosomes]
         found = expand_prefix(path, "", keys) if "@" in path else {None: path}
         self._paths = {chrom: existing(name) or name for chrom, name in found.items()}
         self._name, self._panel_size = file_stem(path.replace("@", "")) or "annotation", len(panel)
         self._open = self._paths.get(keys[0]) or self._paths[None]
         self._annot = Annot(self._open, self._name)
-        self.names = self._annot.names
+        self.names = self._own_names = self._annot.names
+        if label:
+            self.names = [f"{label}:{name}" for name in self.names] if len(self.names) > 1 else [label]
         ones = zip(self.names, self._annot.all_ones, strict=True)
         self.roles = ["base" if name.lower() == "base" and whole else "annotation" for name, whole in ones]
         if repeats := [name for name, count in Counter(self.names).items() if count > 1]:
@@ -75,12 +77,12 @@ class _AnnotColumns:
         if path != self._open:
             self._annot, self._open = Annot(path, self._name), path
         annot = self._annot
-        if sorted(annot.names) != sorted(self.names):
+        if sorted(annot.names) != sorted(self._own_names):
             raise DataError(
                 f"{path} has the columns {listing(annot.names)}, unlike the other chromosomes' files; "
                 "write them alike"
             )
-        columns = [annot.names.index(name) for name in self.names]
+        columns = [annot.names.index(name) for name in self._own_names]
         rows = (
             self._rows_by_number(stretch) if annot.snps is None else self._rows_by_name(stretch, annot.snps)
         )
@@ -148,9 +150,9 @@ def open_annotations(
     """Open SCORES and `.annot` files. `reach` has the last SNP of each chromosome that will be read."""
     groups: list[_ScoreColumns | _AnnotColumns] = []
     with ExitStack() as stack:
-        for by_snp, run in groupby(map(str, paths), is_annot):
+        for by_snp, run in groupby(map(str, paths), lambda path: is_annot(split_name(path)[1])):
             if by_snp:
-                groups += [_AnnotColumns(path, panel, reach.chromosomes) for path in run]
+                groups += [_AnnotColumns(*split_name(path), panel, reach.chromosomes) for path in run]
             else:
                 from funtools.io.scores import open_scores
 

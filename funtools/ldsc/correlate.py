@@ -9,7 +9,7 @@ from funtools.arrays import Columns, Floats
 from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.io.files import StrPath
-from funtools.io.ldresults import read_square_matrix, read_z_scores
+from funtools.io.ldresults import read_similarities, read_z_scores
 from funtools.io.tsv import text_column
 from funtools.stats import log_fdr, p_column, t_log_p
 
@@ -62,7 +62,6 @@ def correlation_of(z: Floats) -> Floats:
 def correlate(results: Sequence[StrPath], jaccard: StrPath, share: float = 0.995) -> TraitCorrelations:
     """From the output of `tissues`, and the Jaccard matrix of the same tissues."""
     traits, tissues, z = read_z_scores(results)
-    names, similarity = read_square_matrix(jaccard)
     if len(traits) < 2:
         raise DataError(f"{results[0]} has one trait; give `tissues` two or more")
     complete = np.isnan(z).sum(axis=0) == 0
@@ -74,12 +73,7 @@ def correlate(results: Sequence[StrPath], jaccard: StrPath, share: float = 0.995
         )
     if not complete.all():
         note(f"left out {listing(sorted(set(tissues) - set(kept)), 4)}, for lack of a z in some trait")
-    if absent := [tissue for tissue in kept if tissue not in names]:
-        raise DataError(
-            f"{jaccard} has no tissue {listing(absent, 4)}; compute it from the scores that `ld` was given"
-        )
-    places = [names.index(tissue) for tissue in kept]
-    similarity = similarity[np.ix_(places, places)]
+    similarity = read_similarities(jaccard, kept)
     if np.isnan(similarity).any() or not np.allclose(similarity, similarity.T, atol=1e-3):
         raise DataError(f"{jaccard} has NA or is not symmetric; give the output of `enrich jaccard`")
     effective = effective_number(similarity, share)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from funtools.arrays import Columns
 from funtools.errors import DataError, UsageError
@@ -44,13 +45,13 @@ class Options:
 def partition(sumstats: Sequence[StrPath], ld: Sequence[StrPath], options: Options | None = None) -> Columns:
     """Fit all annotations of `ld` together, for each trait."""
     options = options or Options()
-    with open_ld_files(options.chromosomes) as files:
+    with threadpool_limits(1, "blas"), open_ld_files(options.chromosomes) as files:
         sets = [found for first, rest in files.lines(ld) for found in [first, *(rest or ())]]
         columns = _one_base(
             [column for found in dict.fromkeys(sets) for column in columns_of(found, *_GIVEN)]
         )
         study = _Study(sumstats, columns, len(columns), files.weights(options.weights), options)
-    return as_table([row for number in range(len(sumstats)) for row in study.partition(number)])
+        return as_table([row for number in range(len(sumstats)) for row in study.partition(number)])
 
 
 def scan_tissues(
@@ -62,7 +63,7 @@ def scan_tissues(
 ) -> Columns:
     """Fit each annotation of `ld` beside the baseline. A trait's `top` rows are given, best first."""
     options = options or Options()
-    with open_ld_files(options.chromosomes) as files:
+    with threadpool_limits(1, "blas"), open_ld_files(options.chromosomes) as files:
         lines = files.lines(ld)
         fixed = _baseline([found for found, _ in files.lines(baseline)], [found for found, _ in lines])
         models: dict[Column, list[Column]] = {}
@@ -81,11 +82,11 @@ def scan_tissues(
             raise UsageError("these LD scores have no all-SNP column to condition on; give --baseline")
         shared = list(dict.fromkeys(column for model in models.values() for column in model))
         study = _Study(sumstats, [*shared, *models], len(shared), files.weights(options.weights), options)
-    groups: dict[tuple[int, ...], list[int]] = {}
-    for place, model in enumerate(models.values(), len(shared)):
-        groups.setdefault(tuple(map(shared.index, model)), []).append(place)
-    traits = progress(range(len(sumstats)), "traits", len(sumstats))
-    return as_table([row for number in traits for row in study.scan(number, groups)[:top]])
+        groups: dict[tuple[int, ...], list[int]] = {}
+        for place, model in enumerate(models.values(), len(shared)):
+            groups.setdefault(tuple(map(shared.index, model)), []).append(place)
+        traits = progress(range(len(sumstats)), "traits", len(sumstats))
+        return as_table([row for number in traits for row in study.scan(number, groups)[:top]])
 
 
 def _one_base(columns: list[Column]) -> list[Column]:

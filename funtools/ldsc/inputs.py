@@ -15,6 +15,7 @@ from funtools.feedback import listing, note, progress
 from funtools.io.files import StrPath, display_name, file_stem, input_format
 from funtools.io.ldfiles import LdscFiles, LdSet, Part, read_ldcts
 from funtools.io.ldstore import StoredLd
+from funtools.io.prefixes import split_name
 from funtools.io.snps import Snps, chromosome_number, match_snps
 from funtools.ldsc.munge import read_sumstats
 from funtools.parallel import thread_map
@@ -127,11 +128,7 @@ class RegressionData:
 
 def _named_traits(paths: Sequence[StrPath]) -> dict[str, str]:
     """A trait is named by NAME=FILE, or by as much of its file's name as tells it from the others."""
-    parts = [path.partition("=") for path in map(str, paths)]
-    given = [
-        (name, file) if name and mark and not os.path.exists(name + mark + file) else ("", name + mark + file)
-        for name, mark, file in parts
-    ]
+    given = list(map(split_name, paths))
     for naming in (
         file_stem,
         lambda file: re.sub(r"(\.(sumstats|txt|tsv|gz|h5))+$", "", os.path.basename(file)),

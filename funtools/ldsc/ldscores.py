@@ -5,16 +5,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from funtools._native.genotypes import Weights
 from funtools.arrays import Bools, Floats, Floats32, Ints
 from funtools.errors import DataError
 from funtools.feedback import listing, note, progress
-from funtools.genome import chromosome_key, is_autosome
-from funtools.io.files import StrPath, open_output, require_format
+from funtools.genome import is_autosome
+from funtools.io.files import StrPath, open_output, refuse_overwriting_inputs, require_format
 from funtools.io.ldfiles import COMMON_MAF, RUN_SNPS, format_ld_header, format_ld_rows
 from funtools.io.plink import Panel
-from funtools.io.snps import Snps, match_snps, read_snp_list
+from funtools.io.snps import Snps, chromosome_number, match_snps, read_snp_list
 from funtools.io.variants import Variants
 from funtools.ld import minor_allele_frequencies, read_genotypes
 from funtools.ldsc.annotations import Annotations, Stretch, open_annotations
@@ -159,12 +160,16 @@ class LdRun:
             )
 
 
-def _stretches(panel: Panel, chromosomes: Sequence[str] | None) -> Iterator[Stretch]:
-    offset = 0
+def _stretches(
+    panel: Panel, chromosomes: Sequence[str] | None, skipped: list[str] | None = None
+) -> Iterator[Stretch]:
+    offset, numbers = 0, set(map(chromosome_number, chromosomes or ()))
     for part in panel.parts():
         for chrom, rows in part.markers.by_chromosome():
-            if is_autosome(chrom) if chromosomes is None else chromosome_key(chrom) in chromosomes:
+            if is_autosome(chrom) if chromosomes is None else chromosome_number(chrom) in numbers:
                 yield Stretch(part, offset, chrom, rows)
+            elif skipped is not None and chromosomes is None:
+                skipped.append(chrom)
         offset += len(part)
 
 
@@ -174,7 +179,8 @@ def _survey(panel: Panel, options: LdOptions, listed: Snps | None) -> Variants:
         raise DataError(f"{panel.name} has {len(panel.samples)} people; LD scores need at least 3")
     reach: dict[str, int] = {}
     any_listed = listed is None
-    for stretch in _stretches(panel, options.chromosomes):
+    skipped: list[str] = []
+    for stretch in _stretches(panel, options.chromosomes, skipped):
         if stretch.chrom in reach:
             raise DataError(
                 f"chromosome {stretch.chrom} is in two file sets of {panel.name}; give each its own"
@@ -184,7 +190,11 @@ def _survey(panel: Panel, options: LdOptions, listed: Snps | None) -> Variants:
         reach[stretch.chrom] = markers.positions[-1]
         if not any_listed and listed is not None:
             any_listed = bool((match_snps(Snps.of_markers(markers), listed) >= 0).any())
-    absent = [chrom for chrom in options.chromosomes or () if chrom not in map(chromosome_key, reach)]
+    absent = [
+        chrom
+        for chrom in options.chromosomes or ()
+        if chromosome_number(chrom) not in map(chromosome_number, reach)
+    ]
     if absent or not reach:
         what = f"chromosome {listing(absent)}" if absent else "autosome"
         raise DataError(f"{panel.name} has no SNP on any {what}; name those that it has with --chromosomes")
@@ -192,6 +202,8 @@ def _survey(panel: Panel, options: LdOptions, listed: Snps | None) -> Variants:
         raise DataError(
             f"{options.snps} lists no SNP of {panel.name}, by ID or by position; check the IDs and the build"
         )
+    if skipped:
+        note(f"left out chromosome {listing(skipped, 4)}; --chromosomes adds any but the autosomes")
     ends = np.array(list(reach.values()))
     return Variants(f"{panel.name}.bim", list(reach), np.arange(len(ends)), ends, ends.astype(str))
 
@@ -215,7 +227,8 @@ def write_ld_scores(
 ) -> None:
     """Write an `.h5` that the regressions take, or ldsc's table of the given annotations' scores."""
     as_text = require_format(path, "text", "h5") == "text"
-    with start_ld(panel, annotations, options) as run:
+    refuse_overwriting_inputs(path or "", panel.files)
+    with threadpool_limits(1, "blas"), start_ld(panel, annotations, options) as run:
         if as_text or path is None:
             _write_text(path, run)
         else:

@@ -117,6 +117,7 @@ def test_chromosomes_are_separate_in_one_file_set_or_several(funtools, tmp_path)
     command = ["ldsc-weight", "ld", "--window", "9kb", "--bfile"]
     whole = funtools(*command, tmp_path / "all", "--annot", tmp_path / "all.annot")
     assert set(whole.table["CHR"]) == {"1", "2"}
+    assert set(funtools(*command, tmp_path / "all", "--chromosomes", 23).table["CHR"]) == {"X"}
     for panel in ("all", "c@"):
         split = [tmp_path / panel, "--annot", tmp_path / "c@.annot.gz", "--chromosomes", "1,2"]
         assert funtools(*command, *split).out == whole.out
@@ -139,6 +140,11 @@ def test_bad_input_is_refused_before_any_output(ld, tmp_path, text, option, mess
     run = ld(option, tmp_path / "bad.txt", code=1)
     assert message in run.err
     assert not run.out
+
+
+def test_names_and_the_panel_are_kept(ld, tmp_path):
+    assert ld("--annot", f"set={tmp_path}/thin.annot").rows[0][3] == "set:a1L2"
+    assert "both an input and the output" in ld("-o", tmp_path / "p.bim", code=2).err
 
 
 def test_a_cm_window_needs_a_map(funtools, tmp_path):

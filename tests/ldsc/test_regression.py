@@ -138,6 +138,14 @@ def test_exported_files_give_the_stores_results(funtools, same, gwas, example_ld
     assert "no all-SNP column" in alone.err
 
 
+def test_export_replaces_only_its_own_files(funtools, example_ld, tmp_path):
+    for _ in range(2):
+        funtools("export", example_ld, "--format", "ldsc", "-o", tmp_path / "ours")
+    (tmp_path / "baseline.1.l2.M").write_text("published")
+    assert "baseline.1.l2.M" in funtools("export", example_ld, "--format", "ldsc", "-o", tmp_path, code=1).err
+    assert (tmp_path / "baseline.1.l2.M").read_text() == "published"
+
+
 def test_faulty_annotations_get_na_and_leave_the_rest_alone(funtools, same, gwas, example_ld, tmp_path):
     signed = np.random.default_rng(0).normal(size=len((gwas / "panel.bim").read_text().splitlines()))
     lines = [f"0\t2\t{int(row == 4)}\t{value:.3f}\n" for row, value in enumerate(signed)]
