@@ -168,11 +168,15 @@ def match_snps(wanted: Snps, found: Snps) -> Ints:
         found.sites[others] << 4 | pairs[1][others] * with_alleles,
         wanted.sites[left] << 4 | pairs[0][left] * with_alleles,
     )
-    shared = np.bincount(found.chromosomes[others].clip(max=100), minlength=101)
-    possible = np.minimum(shared, np.bincount(wanted.chromosomes[left].clip(max=100), minlength=101)).sum()
+    possible = np.minimum(_per_megabase(found.sites[others]), _per_megabase(wanted.sites[left])).sum()
     if np.count_nonzero(extra >= 0) >= _LEAST_POSITION_MATCH * possible:
         rows[left[extra >= 0]] = others[extra[extra >= 0]]
     return rows
+
+
+def _per_megabase(sites: Ints) -> Ints:
+    """How many lie in each; all scaffolds count as one chromosome."""
+    return np.bincount(np.minimum(sites >> 32, 100) << 12 | sites >> 20 & 0xFFF, minlength=101 << 12)
 
 
 def read_snp_list(path: StrPath) -> Snps:

@@ -69,6 +69,8 @@ class LdFiles:
             stored = name.lower().endswith((".h5", ".hdf5")) or (
                 os.path.isfile(name) and input_format(name) == "h5"
             )
+            if os.path.isfile(name) and not stored and ".l2.ldscore" not in name:
+                raise DataError(f"{name} is not a set of LD scores; give an .h5 from `ld`, or an ldsc prefix")
             self._sets[name, label] = (
                 StoredLd.open(name, self._chromosomes, self._stack)
                 if stored

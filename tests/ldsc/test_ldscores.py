@@ -103,6 +103,15 @@ def test_annotations_join_by_id_or_by_position_and_alleles(ld, tmp_path):
     assert "has 1 of the" in found.err
 
 
+def test_a_dense_annotation_of_one_region_joins_a_sparse_panel(funtools, tmp_path):
+    write_panel(tmp_path / "p", DOSAGES, POSITIONS * 1000)
+    places = np.arange(500, 1_000_000, 500)
+    write_tsv(tmp_path / "a.annot", {"CHR": places * 0 + 1, "BP": places, "x": places % 7})
+    options = ["--bfile", tmp_path / "p", "--window", "1Mb", "--annot", tmp_path / "a.annot"]
+    inside = np.count_nonzero(usable(DOSAGES) & (POSITIONS < 1000))
+    assert f"has {inside} of the" in funtools("ldsc-weight", "ld", *options).err
+
+
 def test_chromosomes_are_separate_in_one_file_set_or_several(funtools, tmp_path):
     chroms = np.repeat(["1", "2", "X"], [300, 400, 30])
     write_panel(tmp_path / "all", DOSAGES, POSITIONS, chromosome=chroms, sid=IDS)
