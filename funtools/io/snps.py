@@ -148,10 +148,10 @@ def match_snps(wanted: Snps, found: Snps) -> Ints:
 
     Positions are not used if the two lists appear to be of different builds.
     """
-    if len(wanted) == len(found):
-        same_ids = np.array_equal(wanted.ids, found.ids)
-        if np.array_equal(wanted.sites, found.sites) and (same_ids or not found.named.any()):
-            return np.arange(len(found))
+    # Lists that are alike pair off by row, repeats included.
+    alike = (wanted.ids, found.ids) if found.named.any() else (wanted.sites, found.sites)
+    if np.array_equal(*alike) and (found.named | (wanted.sites == found.sites)).all():
+        return np.arange(len(found))
     rows = np.where(wanted.named, first_rows(found.ids, wanted.ids), -1)
     matched = rows >= 0
     left, spare = np.flatnonzero(~matched & (wanted.sites > 0)), found.sites > 0

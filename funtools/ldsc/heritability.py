@@ -153,16 +153,35 @@ class _Study:
         sums, facts = moments(data.scores, self._shared, seen), trait_facts(seen)
         described: dict[int, Row] = {}
         for shared, tested in groups.items():
-            span, faults = self._admit(sums, shared, trait)
-            for column, reason in faults.items():
-                note(f"{trait.name}: left {data.columns[column].name} out of the baseline ({reason})")
-            described |= {column: {"note": fault} for column in tested if (fault := span.fault(column))}
-            usable = [column for column in tested if column not in described]
-            for start in range(0, len(usable), _TISSUES_AT_ONCE):
-                batch = usable[start : start + _TISSUES_AT_ONCE]
-                described |= self._scan_batch(number, span.columns, batch, sums, seen)
+            described |= self._scan_group(number, shared, tested, sums, seen)
         rows = self._rows(trait, {column: facts | described[column] for column in sorted(described)})
         return sorted(rows, key=lambda row: np.nan_to_num(row.get("p", np.nan), nan=np.inf))
+
+    def _scan_group(
+        self, number: int, shared: Sequence[int], tested: list[int], sums: Moments, seen: Observations
+    ) -> dict[int, Row]:
+        trait, columns = self._data.traits[number], self._data.columns
+        span, faults = self._admit(sums, shared, trait)
+        for column, reason in faults.items():
+            note(f"{trait.name}: left {columns[column].name} out of the baseline ({reason})")
+        described = {column: {"note": fault} for column in tested if (fault := span.fault(column))}
+        usable = [column for column in tested if column not in described]
+        for start in range(0, len(usable), _TISSUES_AT_ONCE):
+            described |= self._scan_batch(
+                number, span.columns, usable[start : start + _TISSUES_AT_ONCE], sums, seen
+            )
+
+        # A tissue that is nowhere below another is the maximum, so it cannot be conditioned on that.
+        rest = [column for column in span.columns if columns[column].role != "max"]
+        if len(rest) < len(span.columns):
+            narrower, _ = self._admit(sums, rest, trait)
+            if highest := [c for c in tested if c not in usable and not narrower.fault(c)]:
+                note(
+                    f"{trait.name}: fitted {listing([columns[c].name for c in highest])} without the "
+                    "maximum, which it equals"
+                )
+                described |= self._scan_group(number, rest, highest, sums, seen)
+        return described
 
     def _scan_batch(
         self, number: int, shared: list[int], tested: list[int], sums: Moments, seen: Observations

@@ -178,6 +178,16 @@ def test_faulty_annotations_get_na_and_leave_the_rest_alone(funtools, same, gwas
     assert [tau == "NA" for tau in joint["tau"]] == [True, True, False, False, False]
 
 
+def test_a_tissue_that_is_the_maximum_is_still_tested(funtools, numbers, gwas, tmp_path):
+    (tmp_path / "nowhere.bed").write_text("chr1\t0\t1\n")
+    annotations = ["--annot", gwas / "regions/heart.bed", "--annot", tmp_path / "nowhere.bed"]
+    funtools("ldsc-weight", "ld", "--bfile", gwas / "panel", *annotations, "-o", tmp_path / "ld.h5")
+    run = funtools("ldsc-weight", "tissues", gwas / "pulse.tsv", "--ld", tmp_path / "ld.h5")
+    assert numbers(run.table, "z")[0] > 4
+    assert run.table["z"][1] == "NA"
+    assert "fitted heart without the maximum" in run.err
+
+
 def test_classes_take_the_place_of_the_base(funtools, numbers, gwas, tmp_path):
     grid, parts = Grid(GENOME, 25), ["class1", "class2", "class3"]
     regions = [line.split() for line in (gwas / "regions/heart.bed").read_text().splitlines()]
