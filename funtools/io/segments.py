@@ -3,16 +3,17 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from funtools.arrays import Bools, Ints
+from funtools.bins import Window
 from funtools.errors import DataError
 from funtools.feedback import listing
-from funtools.genome import Genome, chromosome_order
+from funtools.genome import Genome, chromosome_order, sorted_genome
 from funtools.io.bed import Intervals, parse_intervals, pool_chromosomes, skip_bed_header
-from funtools.io.files import StrPath
+from funtools.io.files import StrPath, input_format
 from funtools.io.table import Rows, TextTable, pool_labels
 
 # ChromHMM writes E7 or U7 (by how the states were ordered), 7, or 7_Enh.
@@ -76,8 +77,8 @@ class Segmentation(Intervals):
         return self.genome.source
 
     def by_chromosome(self) -> Iterator[tuple[str, slice]]:
-        """Each chromosome, and its rows."""
-        return iter(self._rows.items())
+        """Each chromosome that has segments, and their rows."""
+        return ((chrom, rows) for chrom, rows in self._rows.items() if rows.start < rows.stop)
 
     def rows_on(self, chrom: str) -> slice:
         """The rows of a chromosome in any spelling; none if it is absent."""
@@ -104,14 +105,53 @@ class Segmentation(Intervals):
 
 
 def read_segmentation(path: StrPath) -> Segmentation:
-    """Read a BED whose fourth column is the state."""
+    """Read a BED whose fourth column is the state, or an `.h5` that holds one segmentation."""
+    if input_format(path) != "text":
+        stored = stored_segmentations(path)
+        if len(stored) > 1:
+            raise DataError(
+                f"{path} holds the segmentations of {listing([*stored], 3)}; write them as BED, and give one"
+            )
+        return stored.popitem()[1]()
     with TextTable(path) as table:
         return parse_segmentation(table)
 
 
+def stored_segmentations(path: StrPath) -> dict[str, Callable[[], Segmentation]]:
+    """A reader for each track of an `.h5` of kind `segmentation`, by name."""
+    from funtools.io.store import open_store
+
+    with open_store(path, "segmentation") as store:
+        names = store.table("tracks", ["name"])["name"].tolist()
+    return {name: partial(_read_stored, path, track) for track, name in enumerate(names)}
+
+
+def _read_stored(path: StrPath, track: int) -> Segmentation:
+    from funtools.io.binned import BinnedTracks
+    from funtools.io.store import open_store
+
+    with open_store(path, "segmentation") as store:
+        tracks, labels = BinnedTracks.open(store), store.table("states", ["name"])["name"].tolist()
+        size, stored = tracks.grid.bin_size, tracks.grid.genome
+        genome = sorted_genome(stored.lengths.items(), stored.source, stored.exact)
+        parts = []
+        for code, chrom in enumerate(genome):
+            values = tracks.read(track, Window(chrom, 0, tracks.grid.bin_count(chrom)))
+            edges = np.flatnonzero(np.diff(values, prepend=values.dtype.type(0), append=values.dtype.type(0)))
+            firsts, stops = edges[:-1], edges[1:]
+            ends = np.minimum(stops * size, genome.lengths[chrom])
+            part = np.array([np.full(len(ends), code), firsts * size, ends, values[firsts]], np.int64)
+            parts.append(part[:, part[3] > 0])
+    codes, starts, ends, states = np.concatenate(parts, axis=1)
+    if not 0 < states.max(initial=0) <= len(labels):
+        raise DataError(f"{path} has no states, or some that it does not list; write it again")
+    return Segmentation(list(genome), codes, starts, ends, states - 1, labels, genome)
+
+
 def parse_segmentation(table: TextTable) -> Segmentation:
-    """The same, for a caller that has opened the file to see what it holds."""
-    skip_bed_header(table)
+    """Read a BED that the caller has opened to see what it holds."""
+    if not table.header:
+        skip_bed_header(table)
     first = int(table.header[:1] == [""])
     if len(table.first_row) < first + 4:
         raise DataError(f"{table.name} has no states; give a BED with the state in its fourth column")
