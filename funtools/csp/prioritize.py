@@ -1,0 +1,126 @@
+"""Predictions as priors: for the variants of a credible set, or for the thresholds of a GWAS."""
+
+import os
+from decimal import Decimal
+
+import numpy as np
+from scipy.special import expit, logit
+
+from funtools.arrays import Columns, Floats
+from funtools.csp.assign import note_uncovered
+from funtools.csp.predictor import Predictor
+from funtools.csp.study import CLUSTER_NAMES, read_with_columns
+from funtools.errors import DataError, UsageError
+from funtools.feedback import listing, note
+from funtools.io.files import StrPath
+from funtools.io.states import States
+from funtools.io.variants import Variants
+from funtools.stats import LOG_10, p_column
+
+_PIP_NAMES = (
+    "pip",
+    "posterior",
+    "probability",
+    "prob",
+    "pp",
+    "postprob",
+    "PICS_probability",
+    "variable_prob",
+)
+_SET_NAMES = ("set", "cs", "cs_id", *CLUSTER_NAMES)
+_P_NAMES = ("p", "pval", "p_value", "pvalue", "p_bolt_lmm", "p_bolt_lmm_inf", "pval_nominal")
+_LOG_P_NAMES = ("log10p", "mlog10p", "neg_log_10_p_value", "pvalue_mlog")
+
+
+def read_credible_sets(
+    path: StrPath, chain: StrPath | None = None, column: str | None = None, set_column: str | None = None
+) -> Variants:
+    """Variants with the extra column `pip`, and `set` if the file has one."""
+    variants = read_with_columns(path, chain, ["pip"], pip=column or _PIP_NAMES, set=set_column or _SET_NAMES)
+    _check_probabilities(variants, "pip")
+    return variants
+
+
+def read_gwas(path: StrPath, chain: StrPath | None = None, column: str | None = None) -> Variants:
+    """Variants with the extra columns `p` and `log_p`. A named column holds p-values themselves."""
+    names = column or _P_NAMES
+    variants = read_with_columns(path, chain, ["p", "log"], p=names, log=_LOG_P_NAMES)
+    extra = variants.extra
+    minus_log10 = extra.pop("log", None)
+    if "p" not in extra and minus_log10 is not None:
+        extra["log_p"] = -LOG_10 * minus_log10
+        extra["p"] = np.exp(extra["log_p"].clip(max=1))
+    _check_probabilities(variants, "p")
+    if "log_p" not in extra:
+        with np.errstate(divide="ignore"):
+            extra["log_p"] = np.log(extra["p"])
+        # Only the text knows a value below the smallest double, and only a file can be read again.
+        if len(tiny := np.flatnonzero(extra["p"] == 0)) and os.path.isfile(path):
+            texts = read_with_columns(path, None, p=names).extra["p"][tiny]
+            extra["log_p"][tiny] = [float(Decimal(text.replace(",", ".")).ln()) for text in texts]
+    return variants
+
+
+def _check_probabilities(variants: Variants, key: str) -> None:
+    if key not in variants.extra:
+        raise DataError(f"{variants.source} has no column {key!r}; name the one that holds it with --column")
+    values = variants.extra[key]
+    if np.isnan(values).all():
+        raise DataError(f"{variants.source} has no value of {key}; name another column with --column")
+    for row in np.flatnonzero((values < 0) | (values > 1))[:1]:
+        place = f"{variants.chromosomes[variants.codes[row]]}:{variants.positions[row]}"
+        raise DataError(f"{variants.source}: {key} is {values[row]:g} at {place}; give values from 0 to 1")
+
+
+def one_trait(predictor: Predictor) -> str:
+    if len(predictor.traits) > 1:
+        raise UsageError(
+            f"{predictor.patterns.source} has {listing(predictor.traits, 3)}; pick one with --trait"
+        )
+    return predictor.traits[0]
+
+
+def prior_logits(predictor: Predictor, states: States, variants: Variants, leave_out: bool) -> Floats:
+    """A variant without states gets the training's base rate."""
+    base_rate = predictor.models["base_rate"][predictor.model_of(one_trait(predictor))]
+    logits = predictor.logits(states, variants, leave_out)[0].astype(np.float64)
+    note_uncovered(np.isnan(logits), variants, states, "get an average prior")
+    return np.nan_to_num(logits, nan=logit(base_rate))
+
+
+def reweight(predictor: Predictor, states: States, variants: Variants, leave_out: bool = True) -> Columns:
+    """Multiply each `pip` by the predicted odds, and make each set (or else chromosome) sum to 1."""
+    logits, pips = prior_logits(predictor, states, variants, leave_out), variants.extra["pip"]
+    names = variants.extra.get("set", np.full(len(variants), "1", object))
+    labels = np.unique(names, return_inverse=True)[1]
+    sets = np.unique(labels * len(variants.chromosomes) + variants.codes, return_inverse=True)[1]
+    weights = pips * np.exp(logits)
+    totals = np.bincount(sets, np.nan_to_num(weights))
+    posterior = weights / np.where(totals > 0, totals, np.nan)[sets]
+    if crowded := np.count_nonzero(np.bincount(sets, np.nan_to_num(pips)) > 1.5):
+        note(
+            f"the pips of {crowded:,} set(s) sum to over 1.5; if they hold several signals, give --set-column"
+        )
+    if np.isnan(posterior).any():
+        note("the posterior is NA where the pip is, or where a whole set's are 0")
+    return variants.columns() | {"set": names, "pip": pips, "prior": expit(logits), "posterior": posterior}
+
+
+def thresholds(
+    predictor: Predictor, states: States, variants: Variants, alpha: float = 0.05, leave_out: bool = True
+) -> Columns:
+    """Share `alpha` among the tested variants in proportion to their priors."""
+    priors, p = expit(prior_logits(predictor, states, variants, leave_out)), variants.extra["p"]
+    tested = ~np.isnan(p)
+    threshold = np.where(tested, alpha * priors / priors[tested].sum(), np.nan)
+    passed, flat = p <= threshold, p <= alpha / tested.sum()
+    note(
+        f"{passed.sum():,} of {tested.sum():,} tested variants pass their own threshold; "
+        f"{flat.sum():,} pass the common one, {alpha / tested.sum():.3g}"
+    )
+    return variants.columns() | {
+        "p": p_column(variants.extra["log_p"]),
+        "prior": priors,
+        "threshold": threshold,
+        "significant": passed.astype(np.uint8),
+    }
