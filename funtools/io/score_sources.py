@@ -21,7 +21,7 @@ from funtools.io.store import Store
 from funtools.io.variants import Variants
 
 _SIGNAL_SPAN = 25 * WINDOW_BINS
-_VARIANT_RUN = 1 << 17
+VARIANT_RUN = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -173,14 +173,15 @@ class VariantScores(Source):
 
         # Neighbouring requests share a run of rows, unless the variants are unsorted: then all runs are kept.
         descents = np.count_nonzero(np.diff(self.variants.positions) < -_SIGNAL_SPAN)
-        self._run = lru_cache(2 if descents <= 2 * len(names) else None)(self._read_run)
+        self._run = lru_cache(2 if descents <= 2 * len(names) else None)(self.read_run)
         self._lock = threading.Lock()
 
-    def _read_run(self, run: int) -> Floats32:
-        rows = np.arange(run * _VARIANT_RUN, min((run + 1) * _VARIANT_RUN, len(self.variants)))
+    def read_run(self, run: int) -> Floats32:
+        """Tracks x the `VARIANT_RUN` rows of the file from `run * VARIANT_RUN`."""
+        rows = np.arange(run * VARIANT_RUN, min((run + 1) * VARIANT_RUN, len(self.variants)))
         values = np.empty((self.count, len(rows)), np.float32)
         for out, column in zip(values, self._columns, strict=True):
-            if isinstance(column, ChunkedArray) and column.chunks == (_VARIANT_RUN,):
+            if isinstance(column, ChunkedArray) and column.chunks == (VARIANT_RUN,):
                 out[:] = column.read((int(rows[0]),))[: len(rows)]
             else:
                 out[:] = column.take(rows)
@@ -191,20 +192,26 @@ class VariantScores(Source):
         parts = self.variants.by_chromosome(self.genome)
         return {chrom: (rows, self.variants.positions[rows] - 1) for chrom, rows in parts}
 
+    def rows_of(self, chrom: str, bases: Ints) -> Ints:
+        """The file's row for each base, or -1."""
+        if chrom not in self._index:
+            return np.full(len(bases), -1)
+        rows, scored = self._index[chrom]
+        nearest = scored.searchsorted(bases).clip(max=len(rows) - 1)
+        return np.where(scored[nearest] == bases, rows[nearest], -1)
+
     def at(self, chrom: str, bases: Ints) -> Floats32:
         values = np.full((self.count, len(bases)), np.nan, np.float32)
-        if chrom in self._index:
-            rows, scored = self._index[chrom]
-            nearest = scored.searchsorted(bases).clip(max=len(rows) - 1)
-            found = np.flatnonzero(scored[nearest] == bases)
-            runs, inside = np.divmod(rows[nearest[found]], _VARIANT_RUN)
-            for run in np.flatnonzero(np.bincount(runs)).tolist():
-                here = runs == run
-                with self._lock:
-                    block = self._run(run)
-                places = found[here]
-                target = slice(places[0], places[-1] + 1) if np.ptp(places) < len(places) else places
-                values[:, target] = block.take(inside[here], axis=1)
+        rows = self.rows_of(chrom, bases)
+        found = np.flatnonzero(rows >= 0)
+        runs, inside = np.divmod(rows[found], VARIANT_RUN)
+        for run in np.flatnonzero(np.bincount(runs)).tolist():
+            here = runs == run
+            with self._lock:
+                block = self._run(run)
+            places = found[here]
+            target = slice(places[0], places[-1] + 1) if np.ptp(places) < len(places) else places
+            values[:, target] = block.take(inside[here], axis=1)
         return values
 
     def steps(self, region: Region) -> Steps:

@@ -184,7 +184,12 @@ class TextTable:
         return None
 
     def column(self, *names: str) -> int:
+        """As `find`, but it must exist. A number that is no column's name counts from 1."""
         found = self.find(*names)
+        if found is None and names[0].isdecimal() and 0 < int(names[0]) <= len(self.header or self.first_row):
+            return int(names[0]) - 1
+        if found is None and not self.header:
+            raise DataError(f"{self.name} has no header; add one, or give {names[0]!r} as a column's number")
         if found is None:
             raise DataError(
                 f"{self.name} has no column {names[0]!r}, only {listing(self.header)}; add or rename one"

@@ -38,6 +38,8 @@ class Variants:
     genome: Genome | None = None
     """The lengths of the build that the file declares, if it does."""
     extra: Columns = field(default_factory=dict)
+    lengths: Ints | None = None
+    """For intervals, the bases from each position on."""
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -115,15 +117,26 @@ def read_variants(
     are there. Both are kept as text, unless they are named in `numeric`.
     """
     with TextTable(path) as table:
-        layout = _layout_of(table)
-        kept = {name: table.column(name) for name in extra}
-        found = {key: table.find(*names) for key, names in (optional or {}).items()}
-        kept |= {key: column for key, column in found.items() if column is not None}
-        width = 1 + max(column or 0 for column in [*vars(layout).values(), *kept.values()])
-        fewest = min(width, 3) if layout.end and not table.header else width
-        blocks = list(table.map_blocks(partial(_parse_block, layout, kept, numeric), width, fewest))
+        variants = parse_variants(table, extra, optional, numeric)
+    return variants if chain is None else lift(variants, chain)
+
+
+def parse_variants(
+    table: TextTable,
+    extra: Sequence[str] = (),
+    optional: Mapping[str, Sequence[str]] | None = None,
+    numeric: Collection[str] = (),
+) -> Variants:
+    """The same, for a caller that has opened the file to see what it holds."""
+    layout = _layout_of(table)
+    kept = {name: table.column(name) for name in extra}
+    found = {key: table.find(*names) for key, names in (optional or {}).items()}
+    kept |= {key: column for key, column in found.items() if column is not None}
+    width = 1 + max(column or 0 for column in [*vars(layout).values(), *kept.values()])
+    fewest = min(width, 3) if layout.end and not table.header and not kept else width
+    blocks = list(table.map_blocks(partial(_parse_block, layout, kept, numeric), width, fewest))
     codes, chromosomes = pool_chromosomes([(block.codes, block.chromosomes) for block in blocks])
-    variants = Variants(
+    return Variants(
         table.name,
         chromosomes,
         codes,
@@ -131,8 +144,8 @@ def read_variants(
         np.concatenate([block.ids for block in blocks]),
         _declared_genome(table, layout),
         {name: np.concatenate([block.extra[name] for block in blocks]) for name in kept},
+        None if layout.end is None else np.hstack([b.lengths for b in blocks if b.lengths is not None]),
     )
-    return variants if chain is None else lift(variants, chain)
 
 
 def _layout_of(table: TextTable) -> _Layout:
@@ -166,11 +179,13 @@ def _layout_of(table: TextTable) -> _Layout:
 
 
 def _parse_block(layout: _Layout, extra: dict[str, int], numeric: Collection[str], rows: Rows) -> Variants:
+    lengths = None
     if layout.pos is None:
         codes, chromosomes, positions = _parse_placed_ids(rows, layout.chrom)
     elif layout.end is not None:
         found = parse_intervals(rows, (layout.chrom, layout.pos, layout.end))
         codes, chromosomes, positions = found.codes, found.chromosomes, found.starts + 1
+        lengths = found.ends - found.starts
         if rows.table.header:
             # Tables from R count from 1, with start = end at a single base; BED cannot mean that.
             rows.require(found.ends > found.starts, layout.end, "equals the start (if 1-based, name it pos)")
@@ -182,7 +197,7 @@ def _parse_block(layout: _Layout, extra: dict[str, int], numeric: Collection[str
         name: rows.numbers(column, missing=True) if name in numeric else text_column(rows.strings(column))
         for name, column in extra.items()
     }
-    return Variants(rows.table.name, chromosomes, codes, positions, ids, extra=kept)
+    return Variants(rows.table.name, chromosomes, codes, positions, ids, extra=kept, lengths=lengths)
 
 
 def _parse_places(rows: Rows, chrom: int, pos: int) -> tuple[Ints, list[str], Ints]:
@@ -197,14 +212,21 @@ def _parse_places(rows: Rows, chrom: int, pos: int) -> tuple[Ints, list[str], In
 
 
 def _parse_placed_ids(rows: Rows, column: int) -> tuple[Ints, list[str], Ints]:
-    seen: dict[str, int] = {}
-    codes, positions = np.empty((2, len(rows)), np.int64)
-    for row, name in enumerate(rows.strings(column)):
-        parts = _PLACED_ID.fullmatch(name)
-        if not parts or int(parts[2]) > MAX_POSITION:
-            rows.fail(row, column, "does not begin with chrom:pos")
-        codes[row], positions[row] = seen.setdefault(parts[1], len(seen)), int(parts[2])
-    return codes, list(seen), positions
+    """Cuts each ID at its first two marks, and reads the pieces as fields."""
+    starts, ends = rows.bounds[:, column].T
+    text = np.frombuffer(rows.text, np.uint8)
+    marks = np.append(np.flatnonzero((text == ord(":")) | (text == ord("_"))), [len(text)] * 2)
+    first = marks.searchsorted(starts)
+    middle, last = marks[first], np.minimum(marks[first + 1], ends)
+    problem = "does not begin with chrom:pos"
+    rows.require((starts < middle) & (middle + 1 < last), column, problem)
+    bounds = np.column_stack([starts, middle, middle + 1, last]).astype(rows.bounds.dtype).reshape(-1, 2, 2)
+    pieces = replace(rows, bounds=bounds)
+    digits = pieces.keys(1)
+    rows.require(np.char.isdigit(digits) & (last - middle <= 11), column, problem)
+    positions = pieces.numbers(1).astype(np.int64)
+    rows.require(positions <= MAX_POSITION, column, problem)
+    return *pieces.labels(0), positions
 
 
 def _declared_genome(table: TextTable, layout: _Layout) -> Genome | None:
