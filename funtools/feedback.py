@@ -18,6 +18,21 @@ def note(message: str) -> None:
     logger.info(message)
 
 
+@contextmanager
+def notes_once() -> Iterator[None]:
+    """Drop repeats of a note for the length of the block."""
+    seen: dict[str, logging.LogRecord] = {}
+
+    def is_new(record: logging.LogRecord) -> bool:
+        return seen.setdefault(record.getMessage(), record) is record
+
+    logger.addFilter(is_new)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_new)
+
+
 def note_table(table: Mapping[str, Iterable[object]]) -> None:
     """A small table, in aligned columns."""
     columns = [

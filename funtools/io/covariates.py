@@ -1,6 +1,6 @@
 """Covariate tables: a row per individual, and columns of numbers or categories."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +10,10 @@ from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.io.files import StrPath
 from funtools.io.table import Rows, TextTable, is_number
+from funtools.io.tsv import unique_names
 
-_MISSING = {"", ".", "na", "nan", "n/a", "#n/a", "null"}
-_ID_HEADINGS = ("iid", "id", "sample", "sample_id", "individual", "track")
+MISSING = {"", ".", "na", "nan", "n/a", "#n/a", "null"}
+ID_HEADINGS = ("iid", "id", "sample", "sample_id", "individual", "track")
 
 
 @dataclass(frozen=True)
@@ -58,11 +59,18 @@ class Covariates:
         return Design(kept, names, matrix)
 
 
-def read_covariates(path: StrPath, categorical: Sequence[str] = ()) -> Covariates:
-    """IDs are the first column unless one is named so. A `mark` column makes them `<individual>_<mark>`."""
+def read_covariates(
+    path: StrPath, categorical: Sequence[str] = (), individuals: Collection[str] = ()
+) -> Covariates:
+    """IDs are the first column unless one is named so. A `mark` column makes them `<individual>_<mark>`.
+
+    If the header names several of `individuals`, the table has a row per covariate, as MatrixEQTL's has.
+    """
     with TextTable(path) as table:
         header = table.read_header()
-        named, mark = table.find(*_ID_HEADINGS), table.find("mark")
+        if len({name.casefold() for name in header} & {name.casefold() for name in individuals}) > 1:
+            return _read_sideways(table, categorical)
+        named, mark = table.find(*ID_HEADINGS), table.find("mark")
         skipped = {named or 0, mark, table.find("fid"), *(i for i, name in enumerate(header) if not name)}
         categories = {table.column(name) for name in categorical}
         rows = table.read()
@@ -83,8 +91,22 @@ def read_covariates(path: StrPath, categorical: Sequence[str] = ()) -> Covariate
     return Covariates(table.name, index, columns)
 
 
+def _read_sideways(table: TextTable, categorical: Sequence[str]) -> Covariates:
+    rows, ids = table.read(), [name.casefold() for name in table.header[1:]]
+    if len(set(ids)) < len(ids):
+        raise DataError(f"{table.name} has two columns named {max(ids, key=ids.count)}; rename or remove one")
+    names = unique_names(rows.strings(0))
+    if unknown := [name for name in categorical if name not in names]:
+        raise DataError(f"{table.name} has no row {unknown[0]!r}, only {listing(names)}; add or rename one")
+    columns = {}
+    for row, name in enumerate(names):
+        fields = Rows(table, rows.text, rows.bounds[row, 1:, None].copy(), np.full(len(ids), rows.lines[row]))
+        columns[name] = _read_column(fields, 0, name in categorical)
+    return Covariates(table.name, {name: row for row, name in enumerate(ids)}, columns)
+
+
 def _read_column(rows: Rows, column: int, categorical: bool) -> Array:
-    fields = np.array(["" if field.lower() in _MISSING else field for field in rows.strings(column)])
+    fields = np.array(["" if field.lower() in MISSING else field for field in rows.strings(column)])
     given = np.flatnonzero(fields != "")
     # A stray word among numbers is a fault, not a category.
     if categorical or 2 * sum(map(is_number, fields[given])) <= len(given):

@@ -119,15 +119,17 @@ class _Fileset:
     def row_bytes(self) -> int:
         return -(-len(self.people) // 4)
 
-    def read_markers(self) -> list[Markers]:
+    def read_markers(self) -> Iterator[Markers]:
+        count = 0
         with _six_columns(self.prefix + ".bim") as table:
-            blocks = list(table.map_blocks(_parse_markers))
-        if (count := sum(map(len, blocks))) != self.marker_count:
+            for block in table.map_blocks(_parse_markers):
+                count += len(block)
+                yield block
+        if count != self.marker_count:
             raise DataError(
                 f"{table.name} has {count:,} rows, but {self.prefix}.bed holds {self.marker_count:,} markers "
                 f"of {len(self.people):,} people; use a .bed, .bim and .fam that were written together"
             )
-        return blocks
 
     def read(self, rows: Ints) -> Array:
         """The bytes of these markers. Those that lie close together share one read."""
@@ -190,7 +192,22 @@ class Panel:
     @cached_property
     def markers(self) -> Markers:
         """Read on first use, which should come before any threads start."""
-        return _join_markers([block for fileset in self._filesets for block in fileset.read_markers()])
+        return _join_markers(list(self.marker_blocks()))
+
+    def marker_blocks(self) -> Iterator[Markers]:
+        """The markers in order, with only a few blocks in memory."""
+        return (block for fileset in self._filesets for block in fileset.read_markers())
+
+    def markers_at(self, rows: Ints) -> Markers:
+        """`markers[rows]` for increasing rows, without holding the rest."""
+        parts, start = [], 0
+        for block in self.marker_blocks():
+            first, last = np.searchsorted(rows, [start, start + len(block)])
+            parts.append(block[rows[first:last] - start])
+            start += len(block)
+            if last == len(rows):
+                break
+        return _join_markers(parts)
 
     def parts(self) -> Iterator["Panel"]:
         """A panel per file set, so that only one `.bim` need be in memory."""
