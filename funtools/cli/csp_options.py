@@ -1,5 +1,6 @@
 """Options that the `csp` commands share."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,6 +13,14 @@ if TYPE_CHECKING:
     from funtools.csp.model import Model
     from funtools.csp.study import Study
     from funtools.io.plink import Panel
+
+
+def a_number(value: float) -> float:
+    """NaN passes any check of range."""
+    if math.isnan(value):
+        raise typer.BadParameter("give a number")
+    return value
+
 
 StateFiles = Annotated[
     list[str],
@@ -88,7 +97,9 @@ ClusterColumn = Annotated[
 MinLeads = Annotated[
     int, typer.Option(min=1, metavar="N", help="Of several traits, leave out those with fewer LD clusters.")
 ]
-Alpha = Annotated[float, typer.Option(min=1e-12, max=1, metavar="P", help="The family-wise error rate.")]
+Alpha = Annotated[
+    float, typer.Option(min=1e-12, max=1, callback=a_number, metavar="P", help="The family-wise error rate.")
+]
 Locus = Annotated[
     int | None,
     typer.Option(
@@ -99,7 +110,8 @@ Locus = Annotated[
     ),
 ]
 MinR2 = Annotated[
-    float, typer.Option("--r2", min=0.1, max=1, metavar="R2", help="A proxy's r^2 exceeds this.")
+    float,
+    typer.Option("--r2", min=0.1, max=1, callback=a_number, metavar="R2", help="A proxy's r^2 exceeds this."),
 ]
 Distance = Annotated[
     int, typer.Option("--window-kb", min=1, max=10_000, metavar="KB", help="A proxy lies this near its lead.")
@@ -143,9 +155,12 @@ class StudyOptions:
         """Read the small inputs first, so that a fault in one comes before the states are read."""
         from funtools.csp.model import load_model
         from funtools.csp.study import build_study, read_leads
+        from funtools.io.files import input_format
 
         if self.null and self.annotations:
             raise UsageError("--annotation guides the drawing of null variants; leave out it or --null")
+        for path in self.annotations or ():
+            input_format(path)
         model = load_model(self.model)
         leads = read_leads(self.variants, self.chain, self.trait_column, self.cluster_column)
         null = read_leads(self.null, self.chain) if self.null else None

@@ -26,6 +26,7 @@ def enrich_traits(
     model: Model, study: Study, permutations: int = 10_000, seed: int = 0
 ) -> dict[str, Columns]:
     """The tables `enrichment`, `traits`, `variants` and `states`."""
+    study.check(model)
     patterns, count = model.assign(study.rows), len(model.shares)
     null_profiles = profiles_of(study.null, patterns, count)
     background = mean_z_scores(model, study.rows[study.null.variants])

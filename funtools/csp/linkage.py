@@ -89,18 +89,25 @@ class Linkage:
         order = np.argsort(leads, kind="stable")
         return Leads(sites, rows, leads[order], pair_sites[order], pair_rows[order])
 
-    def cluster(self, leads: Leads, chosen: Ints, labels: Ints | None = None, reach: int = 0) -> Clusters:
-        """Join the `chosen` leads that share a proxy, a bin or a label (-1: none), or lie in `reach`."""
+    def cluster(
+        self, leads: Leads, chosen: Ints, labels: Ints | None = None, reach: int | None = None
+    ) -> Clusters:
+        """Join the `chosen` leads that share a proxy or a label (-1 for none).
+
+        With `reach`, also those that share a bin or lie that near. Null leads are many, and joining them so
+        would thin out the places where markers are dense.
+        """
         pairs = leads.pairs_of(chosen)
         owners, sites = leads.pair_leads[pairs], leads.pair_sites[pairs]
         placed = chosen[np.argsort(leads.sites[chosen])]
         placed = placed[leads.sites[placed] >= 0]
-        runs = np.cumsum(np.diff(leads.sites[placed], prepend=0) > reach)
+        runs = np.cumsum(np.diff(leads.sites[placed], prepend=0) > (reach or 0))
         labelled = placed[:0] if labels is None else placed[labels[placed] >= 0]
-        # Leads are linked to bins, runs and labels, which are numbered apart.
+        # Leads are linked to spots, runs and labels, which are numbered apart.
         owners = np.concatenate([owners, placed, labelled])
         tags = labelled if labels is None else labels[labelled]
-        links = np.concatenate([self.states.bins_of(sites), ~(2 * runs), ~(2 * tags + 1)])
+        spots = sites if reach is None else self.states.bins_of(sites)
+        links = np.concatenate([spots, ~(2 * runs), ~(2 * tags + 1)])
         distinct, starts = np.unique(owners, return_inverse=True)
         ends = np.unique(links, return_inverse=True)[1] + len(distinct)
         nodes = ends.max(initial=0) + 1

@@ -209,6 +209,7 @@ class Training:
     """The traits of a study that have enough clusters to split, with their features."""
 
     def __init__(self, model: Model, study: Study, seed: int = 0) -> None:
+        study.check(model)
         self._model, self._study, self._seed = model, study, seed
         fewest = 2 * _FEWEST_TO_TRAIN
         every = {trait: _cases_of(study, trait, seed) for trait in study.traits}

@@ -94,15 +94,16 @@ def reweight(predictor: Predictor, states: States, variants: Variants, leave_out
     names = variants.extra.get("set", np.full(len(variants), "1", object))
     labels = np.unique(names, return_inverse=True)[1]
     sets = np.unique(labels * len(variants.chromosomes) + variants.codes, return_inverse=True)[1]
-    weights = pips * np.exp(logits)
+    # SuSiE files the variants of no set under -1.
+    weights = np.where(np.isin(names, ["-1", "NA", ""]), np.nan, pips * np.exp(logits))
     totals = np.bincount(sets, np.nan_to_num(weights))
     posterior = weights / np.where(totals > 0, totals, np.nan)[sets]
-    if crowded := np.count_nonzero(np.bincount(sets, np.nan_to_num(pips)) > 1.5):
+    if crowded := np.count_nonzero(np.bincount(sets, np.where(np.isnan(weights), 0, pips)) > 1.5):
         note(
             f"the pips of {crowded:,} set(s) sum to over 1.5; if they hold several signals, give --set-column"
         )
     if np.isnan(posterior).any():
-        note("the posterior is NA where the pip is, or where a whole set's are 0")
+        note("the posterior is NA for a variant with no pip or no set, and where a whole set's pips are 0")
     return variants.columns() | {"set": names, "pip": pips, "prior": expit(logits), "posterior": posterior}
 
 

@@ -11,6 +11,7 @@ from funtools.arrays import Array, Bools, Columns, Ints
 from funtools.csp.assign import note_uncovered
 from funtools.csp.linkage import Clusters, Leads, Linkage
 from funtools.csp.matching import Annotation, Strata, cells_of, draw_like
+from funtools.csp.model import Model
 from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.io.files import StrPath, file_stem
@@ -85,6 +86,10 @@ class Study:
     @cached_property
     def _bins(self) -> Ints:
         return np.unique(self.states.bins_of(self.sites), return_inverse=True)[1]
+
+    def check(self, model: Model) -> None:
+        if (self.states.epigenomes, self.states.labels) != (model.epigenomes, model.labels):
+            raise ValueError("build the study from `model.open_states` or `model.align`")
 
     def null_for(self, trait: str) -> Bools:
         """The null clusters that share no bin with the trait's."""

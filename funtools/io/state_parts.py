@@ -11,6 +11,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from funtools._native import states as native
+from funtools._native.csp import MAX_EPIGENOMES
 from funtools.arrays import Array, Ints
 from funtools.errors import DataError
 from funtools.genome import Genome
@@ -93,6 +94,11 @@ def parse_states(rows: Rows, columns: Sequence[int]) -> tuple[Array, list[Label]
         Label(rows.text[start:end].decode(), f"{rows.table.name}, line {line}")
         for (start, end), line in zip(fields, rows.lines[found].tolist(), strict=True)
     ]
+
+
+def check_epigenomes(count: int, source: str) -> None:
+    if count > MAX_EPIGENOMES:
+        raise DataError(f"{source} has over {MAX_EPIGENOMES:,} epigenomes, the limit; give fewer")
 
 
 def too_many_states(source: str) -> DataError:

@@ -21,6 +21,7 @@ from funtools.io.state_parts import (
     LabelPool,
     Piece,
     Spool,
+    check_epigenomes,
     parse_states,
 )
 from funtools.io.table import Rows, TextTable, header_key, is_number
@@ -108,6 +109,7 @@ class StateTables:
         names = table.header[first + 3 : stop] or [f"epigenome{i}" for i in range(1, stop - 2)]
         if keys and keys[first + 1] in ("pos", "position", "bp"):
             raise DataError(f"{table.name} has positions; begin a table of states with chrom, start and end")
+        check_epigenomes(len(names), table.name)
         for name, count in Counter(names).items():
             if count > 1 or not name:
                 raise DataError(

@@ -10,14 +10,21 @@ from typing import TypeVar
 
 import numpy as np
 
-from funtools._native.csp import MAX_EPIGENOMES
 from funtools.arrays import Array, Bools, Ints
 from funtools.errors import DataError
 from funtools.feedback import listing, note, progress
 from funtools.genome import Genome, known_builds
 from funtools.io.files import StrPath, display_name, input_format
 from funtools.io.segments import parse_segmentation, same_state
-from funtools.io.state_parts import NO_STATE, USUAL_BIN_SIZE, Block, LabelPool, Layout, Piece
+from funtools.io.state_parts import (
+    NO_STATE,
+    USUAL_BIN_SIZE,
+    Block,
+    LabelPool,
+    Layout,
+    Piece,
+    check_epigenomes,
+)
 from funtools.io.state_tables import StateTables, is_state_table, read_any_header
 from funtools.io.state_tracks import (
     StateTracks,
@@ -236,6 +243,8 @@ def open_states(
     """
     files = _expand([paths] if isinstance(paths, str | os.PathLike) else paths)
     source = display_name(files[0]) + (f" and {len(files) - 1:,} more" if len(files) > 1 else "")
+    for path in [*files, *filter(None, [names])]:
+        input_format(path)  # a mistyped name fails before any long reading
     pool = LabelPool()
     tables, tracks = StateTables(pool), StateTracks(pool)
 
@@ -263,8 +272,7 @@ def open_states(
             raise _mixed_forms(path, files[0])
         for track in found:
             tracks.add(track)
-        if max(len(tracks.epigenomes), len(tables.epigenomes)) > MAX_EPIGENOMES:
-            raise DataError(f"{source} has over {MAX_EPIGENOMES:,} epigenomes, the limit; give fewer")
+        check_epigenomes(len(tracks.epigenomes), source)
     layout = tracks if first else tables
     layout.finish(source, bin_size)
     if names is not None:

@@ -9,6 +9,9 @@ def test_every_command_finds_what_the_example_plants(example, funtools, tmp_path
 
     rows = funtools("csp", "enrich", states, *traits).rows[1:]
     enriched = [(row[0], int(row[1]) - 1) for row in rows if float(row[4]) > 1 and float(row[6]) < 0.01]
+    luck = [(float(row[2]), float(row[3])) for row in rows if row[0] == "luck"]
+    # Markers crowd into the enhancers, and the null must crowd there too.
+    assert all(abs(observed - expected) < 1.5 for observed, expected in luck)
     assert enriched == [
         ("cholesterol", patterns["liver1"].index("2")),
         ("platelets", patterns["blood1"].index("2")),

@@ -115,6 +115,16 @@ def test_credible_sets_are_reweighted_by_the_odds(world, trained, funtools, tmp_
     assert posterior[1] > 0.8
 
 
+def test_variants_of_no_set_get_no_posterior(world, trained, funtools, tmp_path):
+    path = world.variants(tmp_path / "cs.tsv", [0, 20, 40], pip=np.full(3, 0.01), cs=np.array([-1, 1, -1]))
+    assert funtools("csp", "prioritize", *trained, "--credible-set", path).table["posterior"] == [
+        "NA",
+        "1",
+        "NA",
+    ]
+    funtools("csp", "prioritize", *trained, "--gwas", path, "--alpha", "nan", code=2)
+
+
 def test_thresholds_share_alpha_among_all_tested_variants(world, trained, funtools, tmp_path):
     path = world.variants(tmp_path / "gwas.tsv", slice(None), P=np.full(len(world.blocks), 1e-5))
     path.write_text(path.read_text() + "chrX\t5\t1e-2000\nchr1\t5\tNA\n")

@@ -177,6 +177,7 @@ HEADER = "chrom start end a b\n"
         ([HEADER + "".join(f"1 {n} {n + 1} {n} 1\n" for n in range(300))], "over 250 states"),
         ([HEADER + "1 0 200 1 2\n", "1 0 200 E1\n"], "give one form"),
         (["1 0 200 E1\n", HEADER + "1 0 200 1 2\n"], "give one form"),
+        (["1 0 200" + " 1" * 4097], "over 4,096 epigenomes"),
         (["1 0 200 E1\n"], "holds one epigenome"),
         (["1 0 200 7_Enh\n", "1 0 200 7_EnhG1\n"], "one model"),
         (["1 0 200 E1\n", "2 0 200 E1\n"], "no position has a state in every"),

@@ -46,7 +46,7 @@ def fit(
     """
     from funtools.csp.clusters import MAX_CLUSTERS, read_clusters
     from funtools.csp.fit import fit_patterns
-    from funtools.io.files import require_format
+    from funtools.io.files import input_format, require_format
     from funtools.io.states import open_states
 
     require_format(output, "h5")
@@ -54,6 +54,8 @@ def fit(
         raise UsageError(f"cannot use --sample {sample}; give a share above 0 and at most 1")
     if clusters.isdecimal() and not 1 <= int(clusters) <= MAX_CLUSTERS:
         raise UsageError(f"cannot use --clusters {clusters}; give 1 to {MAX_CLUSTERS}, or a file")
+    if not clusters.isdecimal():
+        input_format(clusters)  # a mistyped name fails before the states are read
     opened = open_states(states, bin_size, names)
     wanted = int(clusters) if clusters.isdecimal() else read_clusters(clusters, opened.epigenomes)
     found = fit_patterns(opened, patterns, groups, sample, wanted, seed)
