@@ -7,6 +7,7 @@ The peers are found on PATH. Give each its own virtual environment, and add its 
 Genotypes are real (Geuvadis, chromosome 22; tiled for the genome). All else is simulated.
 """
 
+import gzip
 import lzma
 import shutil
 import sys
@@ -205,14 +206,18 @@ def write_raw_gwas(path):
 def bench_munge(work, report):
     raw, peer = cached(work / "raw.tsv.gz", write_raw_gwas), peer_directory("ldsc.py")
     ours = time_funtools("ldsc-weight", "munge", raw, "-o", work / "munged.sumstats.gz", repeat=2)
+    # Under Python 3, munge_sumstats.py fails on gzipped input.
+    plain = peer and cached(
+        work / "raw.tsv", lambda path: path.write_bytes(gzip.decompress(raw.read_bytes()))
+    )
     runs = {
         size: time_process(
-            peer / "munge_sumstats.py", "--sumstats", raw, "--chunksize", size, "--out", work / "peer"
+            peer / "munge_sumstats.py", "--sumstats", plain, "--chunksize", size, "--out", work / "peer"
         )
         for size in ((500_000, 5_000_000) if peer else ())
     }
     best = min(runs, key=lambda size: runs[size].seconds, default=None)
-    note = f"its better chunk size of two: {best:,}" if best else ""
+    note = f"the peer reads it unzipped, at the better of two chunk sizes ({best:,})" if best else ""
     report.add("`munge`, 10M gzipped rows", ours, "munge_sumstats.py", runs.get(best), note)
 
 

@@ -8,7 +8,7 @@ from funtools.feedback import listing
 from funtools.io.table import TextTable, header_key
 from funtools.io.variants import CHROM_NAMES, ID_NAMES, POS_NAMES
 
-_SPELLINGS = {
+SPELLINGS = {
     "snp": f"rsid rs_id hm_rsid rsids rs_number rs_numbers snp {' '.join(ID_NAMES)} marker snpname "
     "variant predictor markerid id_dbsnp49 oldid",
     "chr": f"{' '.join(CHROM_NAMES)} hg19chrc chromosomes chroms chro seqname seq",
@@ -44,7 +44,7 @@ _SPELLINGS = {
     "nstudy": "n_study n_studies number_of_studies",
     "test": "test",
 }
-ROLES = tuple(_SPELLINGS)
+ROLES = tuple(SPELLINGS)
 _REFERENCE = "ref ref_allele reference_allele reference alt alt_allele a1 allele1"
 # SAIGE tests its second allele, and its Tstat is a score, not a Z.
 _SAIGE = {"a1": "allele2", "a2": "allele1", "z": ""}
@@ -64,7 +64,7 @@ class GwasColumns:
         for role in set(named) - set(ROLES):
             raise UsageError(f"there is no column role {role!r}; choose from {listing(ROLES, 20)}")
         chosen = {role: table.column(name) for role, name in named.items() if name}
-        found = {role: self._first(names) for role, names in _SPELLINGS.items() if role not in named}
+        found = {role: self._first(names) for role, names in SPELLINGS.items() if role not in named}
         if self._first("af_allele2 ac_allele2") is not None:
             found |= {role: self._first(names) for role, names in _SAIGE.items() if role in found}
         self.study_size = self._daner_size(found)

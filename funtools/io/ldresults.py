@@ -1,4 +1,4 @@
-"""The tables that the LD score regressions write, and that `correlate` reads."""
+"""The tables that `correlate` reads: z scores by trait and tissue, and the tissues' similarities."""
 
 from collections.abc import Container, Iterator, Sequence
 
@@ -7,18 +7,9 @@ import numpy as np
 from funtools.arrays import Columns, Floats
 from funtools.errors import DataError
 from funtools.feedback import listing
-from funtools.io.files import StrPath, input_format, require_format
-from funtools.io.store import create_store, open_store
+from funtools.io.files import StrPath, input_format
+from funtools.io.store import open_store
 from funtools.io.table import TextTable
-from funtools.io.tsv import write_tsv
-
-
-def write_results(path: StrPath | None, kind: str, table: Columns, inputs: Sequence[StrPath]) -> None:
-    if require_format(path, "text", "h5") == "text" or path is None:
-        write_tsv(path, table)
-        return
-    with create_store(path, kind, inputs) as store:
-        store.write_table("results", table)
 
 
 def _z_rows(path: StrPath) -> Iterator[tuple[str, str, float]]:

@@ -36,10 +36,13 @@ def correlate(
       funtools enrich jaccard scores.h5 -o jaccard.tsv
       funtools ldsc-weight correlate tissues.tsv --jaccard jaccard.tsv
     """
-    from funtools.io.ldresults import write_results
+    from funtools.io.results import write_tables
     from funtools.ldsc.correlate import correlate
 
     found = correlate(results, jaccard, share)
-    write_results(
-        output, "trait-correlations", found.matrix() if matrix else found.pairs(), [*results, jaccard]
+    write_tables(
+        output,
+        "trait-correlations",
+        {"results": found.matrix() if matrix else found.pairs()},
+        [*results, jaccard],
     )

@@ -75,10 +75,10 @@ def h2(
       funtools ldsc-weight h2 height.sumstats.gz --ld baseline. --weights weights. --frq 1000G.EUR.QC.
     """
     options = _options(locals())
-    from funtools.io.ldresults import write_results
+    from funtools.io.results import write_tables
     from funtools.ldsc.heritability import partition
 
-    write_results(output, "heritability", partition(sumstats, ld, options), [*sumstats, *ld])
+    write_tables(output, "heritability", {"results": partition(sumstats, ld, options)}, [*sumstats, *ld])
 
 
 @command("ldsc-weight tissues")
@@ -121,8 +121,8 @@ def tissues(
       funtools ldsc-weight tissues *.sumstats.gz --ld ld.h5 --baseline baseline. --top 1
     """
     options = _options(locals())
-    from funtools.io.ldresults import write_results
+    from funtools.io.results import write_tables
     from funtools.ldsc.heritability import scan_tissues
 
     table = scan_tissues(sumstats, ld, baseline or (), options, top)
-    write_results(output, "heritability", table, [*sumstats, *ld, *(baseline or ())])
+    write_tables(output, "heritability", {"results": table}, [*sumstats, *ld, *(baseline or ())])
