@@ -276,8 +276,8 @@ JOBS = {
     "binarize": job_binarize,
     "count": job_count,
     "correct": job_correct,
-    "genome": job_genome,
     "train": job_train,
+    "genome": job_genome,
     "genome-counts": job_genome_counts,
 }
 

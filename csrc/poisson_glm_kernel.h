@@ -19,15 +19,14 @@ FT_INLINE vdouble FT_NAME(exp_double)(vdouble x)
 
 FT_INLINE vdouble FT_NAME(column_sum)(const vdouble *values, const double *column, int people, int terms)
 {
-    vdouble even = {0}, odd = {0};
+    vdouble sums[4] = {{0}};
     int i = 0;
-    for (; i + 1 < people; i += 2) {
-        even += values[i] * column[i * terms];
-        odd += values[i + 1] * column[(i + 1) * terms];
-    }
-    if (i < people)
-        even += values[i] * column[i * terms];
-    return even + odd;
+    for (; i + 4 <= people; i += 4, column += 4 * terms)
+        for (int way = 0; way < 4; way++)
+            sums[way] += values[i + way] * column[way * terms];
+    for (; i < people; i++, column += terms)
+        sums[0] += values[i] * *column;
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
 /* Solves by elimination, from the upper triangle. A term that missing people leave undetermined gets 0. */
@@ -97,30 +96,39 @@ FT_INLINE vdouble FT_NAME(fit)(const vdouble *y, const vdouble *seen, const doub
     return intercept;
 }
 
+/* The usual whole vector gets a copy of constant size, which compiles to one move. */
+FT_INLINE void FT_NAME(copy_lanes)(void *to, const void *from, int lanes)
+{
+    if (lanes == FT_DOUBLES)
+        memcpy(to, from, FT_DOUBLES * sizeof(float));
+    else
+        memcpy(to, from, lanes * sizeof(float));
+}
+
 FT_FUNCTION int FT_NAME(remove_covariates)(const float *counts, int people, int64_t bins, const double *design,
                                            int terms, int round, float *out)
 {
     vdouble *y = aligned_alloc(FT_BYTES, (5 * (size_t)people + (size_t)terms * (terms + 1)) * FT_BYTES);
     if (!y)
         return 0;
+    typedef float narrow __attribute__((vector_size(FT_BYTES / 2)));
     vdouble *seen = y + people, *eta = seen + people;
     const double rounder = round ? 4503599627370496.0 : 0; /* adding 2^52 rounds half to even */
     for (int64_t start = 0; start < bins; start += FT_DOUBLES) {
         const int lanes = bins - start < FT_DOUBLES ? bins - start : FT_DOUBLES;
         const vdouble zero = {0};
         for (int i = 0; i < people; i++) {
-            vdouble values = zero;
-            for (int lane = 0; lane < lanes; lane++)
-                values[lane] = counts[i * bins + start + lane];
+            narrow stored = {0};
+            FT_NAME(copy_lanes)(&stored, counts + i * bins + start, lanes);
+            vdouble values = __builtin_convertvector(stored, vdouble);
             y[i] = FT_NAME(choose)(values > 0, values, zero);
             seen[i] = FT_NAME(choose)(values > 0, zero + 1, zero);
         }
         vdouble intercept = FT_NAME(fit)(y, seen, design, people, terms, eta, eta + people);
         for (int i = 0; i < people; i++) {
             vdouble corrected = y[i] * FT_NAME(exp_double)(intercept - eta[i]) + rounder - rounder;
-            corrected = FT_NAME(choose)(seen[i] > 0, corrected, zero + NAN);
-            for (int lane = 0; lane < lanes; lane++)
-                out[i * bins + start + lane] = corrected[lane];
+            narrow stored = __builtin_convertvector(FT_NAME(choose)(seen[i] > 0, corrected, zero + NAN), narrow);
+            FT_NAME(copy_lanes)(out + i * bins + start, &stored, lanes);
         }
     }
     free(y);

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 Counts = Annotated[
-    list[str],
+    list[str] | None,
     typer.Argument(
         metavar="COUNTS...",
         help="Files from `count` or `correct`, or ChromHMM's _signal files or their directory.",
@@ -27,6 +27,15 @@ TextBinSize = Annotated[
         help="The bin size of ChromHMM's files, which do not record it. Default: 200.",
     ),
 ]
+Sizes = Annotated[
+    str | None,
+    typer.Option(
+        "--genome",
+        metavar="SIZES",
+        help="hg19, hg38 or a file of chromosome sizes. Default: the BAM and bigWig headers.",
+    ),
+]
+Peaks = Annotated[bool, typer.Option("--peaks", help="Every BED file in the sheet holds peaks.")]
 Chromosomes = Annotated[
     str | None,
     typer.Option(

@@ -115,24 +115,32 @@ def _call_column(
     cohort: Cohort, column: Column, rules: CallRules, tracks: BinnedTracks
 ) -> tuple[dict[Window, bytes], tuple[float, int, int]]:
     """The packed calls, and the threshold with the numbers of bins called and not missing."""
-    windows = whole_windows(cohort.grid, column.parts)
+    sums = _backgrounds(cohort, column.control, list(column.parts), rules) if column.control else None
+    windows = whole_windows(cohort.grid, sums or column.parts)
     counts = [cohort.read(column, window) for window in windows]
     if column.role == "peaks":
         calls, threshold = _compare(counts, [1] * len(counts), [np.isnan(part) for part in counts]), 1.0
-    elif column.control and windows:
-        backgrounds = []
-        for chrom in column.parts:
-            own = whole_windows(cohort.grid, [chrom])
-            sums = control_sums(
-                np.concatenate([cohort.read(column.control, window) for window in own]), rules
-            )
-            backgrounds += [sums[window.start : window.stop] for window in own]
-        calls, threshold = call_track(counts, rules, backgrounds)
     else:
-        calls, threshold = call_track(counts, rules)
+        backgrounds = [sums[chrom][start:stop] for chrom, start, stop in windows] if sums else None
+        calls, threshold = call_track(counts, rules, backgrounds)
     called = sum(np.count_nonzero(part == 1) for part in calls)
     known = sum(np.count_nonzero(part != MISSING) for part in calls)
     return dict(zip(windows, map(tracks.pack, calls), strict=True)), (threshold, int(called), int(known))
+
+
+def _backgrounds(
+    cohort: Cohort, control: Column, chromosomes: list[str], rules: CallRules
+) -> dict[str, Array]:
+    """Control sums by chromosome, less any that the control misses: those would seem free of background."""
+    sums, covered = {}, set()
+    for chrom in chromosomes:
+        values = np.concatenate(
+            [cohort.read(control, window) for window in whole_windows(cohort.grid, [chrom])]
+        )
+        sums[chrom] = control_sums(values, rules)
+        if (values > 0).any():
+            covered.add(chrom)
+    return {chrom: part for chrom, part in sums.items() if chrom in covered or not covered}
 
 
 def _report(table: Columns) -> None:
@@ -146,5 +154,7 @@ def _report(table: Columns) -> None:
             f"{mark}: called {low}"
             + (f" to {high}; median {np.median(shares[own]):.2%}" if len(own) > 1 else "")
         )
+    if partial := names[table["share_missing"] > 0].tolist():
+        note(f"some bins are missing, for lack of signal or control, in {listing(partial)}")
     if silent := names[shares == 0].tolist():
         note(f"no bin is called in {listing(silent)}; the test needs signal on the scale of read counts")

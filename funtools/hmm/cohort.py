@@ -18,7 +18,7 @@ from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.genome import MAX_POSITION, Genome, merge_genomes
 from funtools.hmm.chain import MISSING
-from funtools.hmm.model import Track, track_columns
+from funtools.hmm.model import Track, track_columns, tracks_named
 from funtools.io.binned import BinnedTracks
 from funtools.io.chromhmm_matrix import Matrix, read_matrices
 from funtools.io.files import StrPath, input_format
@@ -171,11 +171,8 @@ def _text_cohorts(matrices: list[Matrix], controls: list[Matrix], bin_size: int)
     for matrix in matrices:
         if matrix.bins * bin_size > MAX_POSITION:
             raise DataError(f"{matrix.source} reaches past position {MAX_POSITION:,}; check --bin-size")
-        columns = []
-        for index, name in enumerate(matrix.names):
-            track = Track.from_name(name)
-            track = replace(track, sample=track.sample or matrix.cell)
-            columns.append(Column(track, {matrix.chrom: partial(matrix.read, index)}))
+        tracks = enumerate(tracks_named(matrix.names, matrix.cell))
+        columns = [Column(track, {matrix.chrom: partial(matrix.read, index)}) for index, track in tracks]
         if any(control.cell == matrix.cell for control in controls):
             _attach_controls(columns, matrix, by_place.get((matrix.cell, matrix.chrom)))
         grid = Grid(Genome({matrix.chrom: matrix.bins * bin_size}, matrix.source, exact=False), bin_size)

@@ -1,7 +1,9 @@
 """From a sheet of reads, signal or peaks to counts in bins."""
 
+import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
@@ -20,12 +22,14 @@ from funtools.hmm.cohort import (
     Column,
     control_column,
     count_columns,
+    open_cohort,
     whole_bins,
     whole_windows,
 )
 from funtools.hmm.model import Track
 from funtools.io.bam import Bam
 from funtools.io.binned import BinnedTracks
+from funtools.io.chromhmm_matrix import MAX_COLUMNS
 from funtools.io.files import StrPath, refuse_overwriting_inputs
 from funtools.io.readbed import Content, content_of, extent_of, read_intervals
 from funtools.io.sheet import SheetRow
@@ -43,7 +47,7 @@ _SKIPPED = (
     "flagged as duplicates",
     "below --min-mapq",
     "not properly paired",
-    "outside the bins",
+    "on other chromosomes or past the last whole bin",
 )
 
 
@@ -113,7 +117,8 @@ class _Binner:
 
     def _add_signal(self, pool: _Pool, signal: Signal) -> None:
         def add(window: Window) -> None:
-            means, total = signal.bins(*window, self.grid.bin_size), self.part(pool.values, window)
+            means = signal.bins(*window, self.grid.bin_size, self.grid.genome.lengths[window.chrom])
+            total = self.part(pool.values, window)
             if np.isinf(means).any():
                 raise DataError(f"{signal.name} has an infinite value on {window.chrom}; remove it")
             np.add(total, means, out=total, where=~np.isnan(means))
@@ -163,7 +168,7 @@ def count(
 ) -> None:
     """Write a file of counts. Rows with the same sample and mark are replicates, and are summed."""
     rules = rules or ReadRules()
-    paths = list(dict.fromkeys(path for row in sheet for path in (row.file, row.control) if path))
+    paths = _files_of(sheet)
     refuse_overwriting_inputs(output, paths)
     sources = {path: _open(path, rules) for path in paths}
     files = _plan(sheet, sources)
@@ -189,6 +194,22 @@ def count(
             _write_pool(tracks, index, binner, zeros, chromosomes & empty[index])
         reads, skipped = np.array(tallies).T
         store.write_table("tracks", {**count_columns(columns), "reads": reads, "skipped": skipped})
+
+
+@contextmanager
+def counted(
+    sheet: Sequence[SheetRow], genome: Genome | None, bin_size: int | None, rules: ReadRules
+) -> Iterator[Cohort]:
+    """Counts that last for the block."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "counts.h5")
+        count(sheet, path, genome=genome, bin_size=bin_size or DEFAULT_BIN_SIZE, rules=rules)
+        with open_cohort([path], "counts") as cohort:
+            yield replace(cohort, inputs=_files_of(sheet))
+
+
+def _files_of(sheet: Sequence[SheetRow]) -> list[Path]:
+    return list(dict.fromkeys(path for row in sheet for path in (row.file, row.control) if path))
 
 
 def _write_pool(
@@ -231,6 +252,8 @@ def _plan(sheet: Sequence[SheetRow], sources: dict[Path, _Source]) -> dict[Colum
     named = {f"{sample}_{mark}": (sample, mark) for sample, mark in replicates}
     if clashes := [key for key in replicates if key not in named.values()]:
         raise DataError(f"two samples and marks would both be called {'_'.join(clashes[0])}; rename one")
+    if len(named) > MAX_COLUMNS:
+        raise DataError(f"the sheet has {len(named):,} tracks; the limit is {MAX_COLUMNS:,}")
     plan: dict[Column, list[_Source]] = {}
     controls: dict[tuple[Path, ...], Column] = {}
     for name, key in sorted(named.items()):
@@ -239,10 +262,8 @@ def _plan(sheet: Sequence[SheetRow], sources: dict[Path, _Source]) -> dict[Colum
         column = Column(Track(name, *key), role="peaks" if own[0].content == "peaks" else "signal")
         if inputs and column.role == "signal":
             column.control = controls.setdefault(inputs, control_column(len(controls) + 1))
-            own_and_controls = [*own, *map(sources.__getitem__, inputs)]
-        else:
-            own_and_controls = own
-        if len({source.content == "peaks" for source in own_and_controls}) > 1:
+        used = [*own, *(sources[path] for path in inputs if column.control)]
+        if len({source.content == "peaks" for source in used}) > 1:
             raise DataError(f"{name} has both peaks and reads; give it files of one kind")
         plan[column] = own
     return plan | {column: [sources[path] for path in paths] for paths, column in controls.items()}

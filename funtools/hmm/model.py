@@ -24,11 +24,12 @@ class Track:
     sample: str
     mark: str
 
-    @classmethod
-    def from_name(cls, name: str) -> "Track":
-        """ChromHMM's stacked columns are called `<individual>_<mark>`."""
-        sample, _, mark = name.rpartition("_")
-        return cls(name, sample, mark) if sample and mark else cls(name, "", name)
+
+def tracks_named(names: Sequence[str], sample: str = "") -> tuple[Track, ...]:
+    """ChromHMM's stacked columns are all called `<individual>_<mark>`. Any others are marks of `sample`."""
+    tracks = tuple(Track(name, *name.rpartition("_")[::2]) for name in names)
+    stacked = all(track.sample and track.mark for track in tracks)
+    return tracks if stacked else tuple(Track(name, sample, name) for name in names)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +89,7 @@ def read_models(path: StrPath) -> list[Model]:
         with open_store(path, "hmm") as store:
             return stored_models(store)
     text = read_model_text(path, MAX_STATES)
-    tracks = tuple(map(Track.from_name, text.names))
+    tracks = tracks_named(text.names)
     parameters = text.start, text.transitions, text.emissions
     return [Model(tracks, *parameters, text.log_likelihood, iterations=text.iterations)]
 

@@ -13,7 +13,7 @@ from funtools.io.table import Rows, TextTable, is_number
 from funtools.io.tsv import unique_names
 
 MISSING = {"", ".", "na", "nan", "n/a", "#n/a", "null"}
-ID_HEADINGS = ("iid", "id", "sample", "sample_id", "individual", "track")
+ID_HEADINGS = ("track", "iid", "id", "sample", "sample_id", "individual")
 
 
 @dataclass(frozen=True)
@@ -71,11 +71,11 @@ def read_covariates(
         if len({name.casefold() for name in header} & {name.casefold() for name in individuals}) > 1:
             return _read_sideways(table, categorical)
         named, mark = table.find(*ID_HEADINGS), table.find("mark")
-        skipped = {named or 0, mark, table.find("fid"), *(i for i, name in enumerate(header) if not name)}
+        skipped = {named or 0, *map(table.find, (*ID_HEADINGS, "mark", "fid", ""))}
         categories = {table.column(name) for name in categorical}
         rows = table.read()
     ids = rows.strings(named or 0)
-    if mark is not None:
+    if mark is not None and (named is None or named != table.find("track")):
         ids = [f"{name}_{suffix}" for name, suffix in zip(ids, rows.strings(mark), strict=True)]
     index: dict[str, int] = {}
     for row, name in enumerate(ids):
@@ -110,7 +110,8 @@ def _read_column(rows: Rows, column: int, categorical: bool) -> Array:
     given = np.flatnonzero(fields != "")
     # A stray word among numbers is a fault, not a category.
     if categorical or 2 * sum(map(is_number, fields[given])) <= len(given):
-        return np.array([field.casefold() for field in fields])
+        spellings: dict[str, str] = {}
+        return np.array([spellings.setdefault(field.casefold(), field) for field in fields])
     values = np.full(len(fields), np.nan)
     values[given] = rows[given].numbers(column)
     return values

@@ -1,11 +1,12 @@
 """Chromosome lengths, from a build's name or a sizes file."""
 
 import os
+import re
 
 from funtools.errors import DataError
 from funtools.genome import MAX_POSITION, Genome, build_named_in, chromosome_key, known_builds, sorted_genome
 from funtools.io.files import StrPath
-from funtools.io.table import TextTable, is_number
+from funtools.io.table import TextTable
 
 
 def read_genome(source: StrPath) -> Genome:
@@ -16,7 +17,7 @@ def read_genome(source: StrPath) -> Genome:
             raise DataError(f"{name} is not a file; give chromosome sizes, or {' or '.join(known_builds())}")
         return known_builds()[build or ""]
     with TextTable(source) as table:
-        if not any(map(is_number, table.first_row[1:2])):
+        if re.search("size|len|end|bp|bases|^v2$", "".join(table.first_row[1:2]), re.IGNORECASE):
             table.read_header()
         rows = table.read(width=2)
     lengths: dict[str, tuple[str, int]] = {}

@@ -42,6 +42,14 @@ def test_a_control_sets_each_bins_background():
     assert calls.any()
 
 
+def test_a_chromosome_without_control_reads_is_missing(funtools, tmp_path):
+    for chrom, control in (("chr1", 5), ("chr2", 0)):
+        write_matrix(tmp_path / f"c_{chrom}_signal.txt", "c", chrom, ["m"], [9] * 20)
+        write_matrix(tmp_path / f"c_{chrom}_controlsignal.txt", "c", chrom, ["Control"], [control] * 20)
+    funtools("stack-hmm", "binarize", tmp_path, "-o", tmp_path / "b.h5")
+    assert [set(stored(tmp_path / "b.h5", "calls", chrom)["m"]) for chrom in ("chr1", "chr2")] == [{0}, {2}]
+
+
 def test_the_share_called_is_listed(funtools, tmp_path):
     signal = write_matrix(
         tmp_path / "c_chr1_signal.txt", "c", "chr1", ["a_m"], [0] * 18 + [9.5, 0, *[-1] * 5]

@@ -4,8 +4,10 @@ import numpy as np
 import pysam
 import pytest
 
+from funtools.errors import DataError
 from funtools.genome import Genome
 from funtools.io.bigwig import create_bigwig
+from funtools.io.sizes import read_genome
 from tests.reference.chromhmm import chromhmm, needs_chromhmm, read_matrix, stored
 
 LENGTHS = {"chr1": 20_150, "chr2": 4000}
@@ -114,6 +116,8 @@ def test_read_bed_fragments_and_peaks(count, funtools, tmp_path):
     funtools("stack-hmm", "binarize", tmp_path / "c.h5", "-o", tmp_path / "b.h5")
     assert stored(tmp_path / "b.h5", "calls")["s_p"].tolist() == [1, 1, 0, 1]
     assert count(["s p p.bed"], "--peaks")["s_p"].tolist() == [1, 1, 0, 1]
+    funtools("stack-hmm", "binarize", "--samples", tmp_path / "sheet.tsv", "--peaks", "-o", tmp_path / "d.h5")
+    assert stored(tmp_path / "d.h5", "calls")["s_p"].tolist() == [1, 1, 0, 1]
     assert count(["s p p.bed"], "--center")["s_p"].tolist() == [0, 1, 0, 1]
     assert len(count(["s r r.bed"], "--genome", "hg19", "--bin-size", 10**6)["s_r"]) == 249
 
@@ -152,6 +156,14 @@ def test_bad_input_is_named(count, tmp_path, sheet, message):
     for name, content in files.items():
         (tmp_path / name).write_bytes(content)
     assert message in count(sheet, code=1)
+
+
+def test_a_sizes_file_may_have_a_header_but_not_a_bad_first_row(tmp_path):
+    (tmp_path / "sizes").write_text("chrom,size\nchr2,40\nchr1,90\n")
+    assert read_genome(tmp_path / "sizes").lengths == {"chr1": 90, "chr2": 40}
+    (tmp_path / "sizes").write_text("chr2\tNA\nchr1\t90\n")
+    with pytest.raises(DataError, match="line 1"):
+        read_genome(tmp_path / "sizes")
 
 
 def assert_calls_equal_chromhmms(funtools, folder, chrom, *options):

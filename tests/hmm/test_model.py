@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from funtools.errors import DataError
-from funtools.hmm.model import Model, Track, read_model, read_models, write_models
+from funtools.hmm.model import Model, Track, read_model, read_models, tracks_named, write_models
 from funtools.io.chromhmm_model import ModelText, write_model_text
 
 NAMES = ["NA_1_H3K27ac", "a/b_DNase", "Müller"]
@@ -11,7 +11,7 @@ NAMES = ["NA_1_H3K27ac", "a/b_DNase", "Müller"]
 def random_model(states, **facts):
     rng = np.random.default_rng(states)
     rows = rng.dirichlet(np.ones(states), states + 1)
-    return Model(tuple(map(Track.from_name, NAMES)), rows[0], rows[1:], rng.random((states, 3)), **facts)
+    return Model(tracks_named(NAMES), rows[0], rows[1:], rng.random((states, 3)), **facts)
 
 
 def assert_same_parameters(one, other):
@@ -29,8 +29,8 @@ def model_text(tmp_path):
 
 
 def test_a_column_name_gives_individual_and_mark():
-    assert Track.from_name("NA_1_H3K27ac") == Track("NA_1_H3K27ac", "NA_1", "H3K27ac")
-    assert Track.from_name("CTCF") == Track("CTCF", "", "CTCF")
+    assert tracks_named(["NA_1_H3K27ac"]) == (Track("NA_1_H3K27ac", "NA_1", "H3K27ac"),)
+    assert tracks_named(["CTCF", "Pol2_S5"], "K562")[1] == Track("Pol2_S5", "K562", "Pol2_S5")
 
 
 def test_a_range_is_saved_in_one_file_and_the_lowest_bic_is_the_main_model(tmp_path):

@@ -2,16 +2,19 @@ from typing import Annotated
 
 import typer
 
-from funtools.cli.hmm_options import Counts, TextBinSize
-from funtools.cli.options import StoreOutput
+from funtools.cli.hmm_options import Counts, Peaks, Sizes, TextBinSize
+from funtools.cli.options import Samples, StoreOutput
 from funtools.cli.registry import command
 from funtools.errors import UsageError
 
 
 @command("stack-hmm binarize")
 def binarize(
-    counts: Counts,
     output: StoreOutput,
+    counts: Counts = None,
+    samples: Samples = None,
+    peaks: Peaks = False,
+    genome: Sizes = None,
     p: Annotated[
         float, typer.Option("--p", metavar="P", help="The tail probability of the Poisson test.")
     ] = 1e-4,
@@ -37,21 +40,32 @@ def binarize(
     """Call each track present or absent in each bin.
 
     The background is Poisson, with the track's mean, or scaled by the local control where the track has one.
-    Peaks that `count` read are calls already. Missing bins stay missing.
+    Peaks are calls already, and missing bins stay missing. `--samples` in place of COUNTS runs `count` first.
 
     Examples:
       # Call, then list each track's threshold and the share of bins called
       funtools stack-hmm binarize corrected.h5 -o calls.h5
       funtools export calls.h5 --table tracks
+      # Peak files as calls
+      funtools stack-hmm binarize --samples peaks.tsv --peaks --genome hg38 -o calls.h5
     """
-    from funtools.hmm import binarizing
+    from funtools.hmm import binarizing, counting
     from funtools.hmm.cohort import open_cohort
     from funtools.io.files import require_format
+    from funtools.io.sheet import read_sheet
+    from funtools.io.sizes import read_genome
 
     require_format(output, "h5")
     if not (1e-200 <= p < 1 and fold + min_count < 1e30):
         raise UsageError("--p must lie between 1e-200 and 1, and --fold and --min-count must be finite")
-    with open_cohort(counts, "counts", bin_size) as cohort:
+    if bool(counts) == bool(samples) or (counts and (peaks or genome)):
+        raise UsageError("give either COUNTS or --samples; --peaks and --genome go with --samples")
+    if samples:
+        sizes = read_genome(genome) if genome else None
+        source = counting.counted(read_sheet(samples), sizes, bin_size, counting.ReadRules(peaks=peaks))
+    else:
+        source = open_cohort(counts or [], "counts", bin_size)
+    with source as cohort:
         binarizing.binarize(
             cohort, output, binarizing.CallRules(p, strict, fold, min_count, flank, pseudocount)
         )

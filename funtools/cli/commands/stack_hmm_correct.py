@@ -41,5 +41,5 @@ def correct(
 
     require_format(output, "h5")
     table = read_covariates(covariates, categorical or ()) if covariates else None
-    with open_cohort(counts, "counts", bin_size) as cohort:
+    with open_cohort(counts or [], "counts", bin_size) as cohort:
         correction.correct(cohort, table, output)

@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+from funtools.cli.hmm_options import Peaks, Sizes
 from funtools.cli.options import StoreOutput
 from funtools.cli.registry import command
 
@@ -16,13 +17,7 @@ def count(
         ),
     ],
     output: StoreOutput,
-    genome: Annotated[
-        str | None,
-        typer.Option(
-            metavar="SIZES",
-            help="hg19, hg38 or a file of chromosome sizes. Default: the BAM and bigWig headers.",
-        ),
-    ] = None,
+    genome: Sizes = None,
     bin_size: Annotated[int, typer.Option(min=1, max=10**9, metavar="BP", help="Bases per bin.")] = 200,
     concatenated: Annotated[
         bool,
@@ -40,7 +35,7 @@ def count(
     center: Annotated[
         bool, typer.Option("--center", help="Count single reads and BED fragments at their middle.")
     ] = False,
-    peaks: Annotated[bool, typer.Option("--peaks", help="Every BED file holds peaks.")] = False,
+    peaks: Peaks = False,
     min_mapq: Annotated[
         int, typer.Option(min=0, max=255, metavar="Q", help="Skip reads of lower mapping quality.")
     ] = 0,
