@@ -19,8 +19,7 @@ def cluster_epigenomes(groups: Array, count: int = 10) -> Ints:
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import pdist
 
-    # The share of patterns that separate two epigenomes is a squared Euclidean distance.
-    tree = linkage(np.sqrt(pdist(groups.T, "hamming")), "ward")
+    tree = linkage(pdist(groups.T, "hamming"), "ward")
     # Cut by the order of merges, as equal heights would leave too few clusters.
     merges = max(len(tree) + 1 - count, np.count_nonzero(tree[:, 2] == 0))
     tree[:, 2] = np.arange(1, len(tree) + 1)
