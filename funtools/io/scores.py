@@ -50,7 +50,7 @@ class Scores:
         self.names = [track.name for track in tracks]
         for name in (name for name, count in Counter(self.names).items() if count > 1):
             raise DataError(f"two inputs are named {name}; rename one, or give it as NAME=path")
-        self.genome = _common_genome([source.genome for source in sources])
+        self.genome = common_genome([source.genome for source in sources])
         self._rows = np.cumsum([0, *(source.count for source in sources)]).tolist()
 
     @property
@@ -131,7 +131,8 @@ class Scores:
         return Steps(edges, np.concatenate(values))
 
 
-def _common_genome(genomes: Sequence[Genome]) -> Genome:
+def common_genome(genomes: Sequence[Genome]) -> Genome:
+    """As `merge_genomes`, but it also tells the builds of files that state no lengths."""
     exact = [genome for genome in genomes if genome.exact]
     trimmed = [
         sorted_genome(

@@ -228,6 +228,13 @@ class TextTable:
                 raise DataError(f"{self.name} is past the limit of 2 GB for this kind of table; split it")
         return self._split_block(b"".join(texts), first_line, width, fewest)
 
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each line that holds a row, and its number, for formats whose rows differ in kind."""
+        for text, first_line in self._blocks():
+            for number, line in enumerate(text.split(b"\n"), first_line):
+                if not native.is_filler(line):
+                    yield number, line.decode()
+
     def _split_block(self, text: bytes, first_line: int, width: int | None, fewest: int | None) -> Rows:
         most = 2**31 - 1 if width else len(self.header or self.first_row)
         width = width or most
