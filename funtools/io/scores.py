@@ -60,13 +60,7 @@ class Scores:
 
     def check_variants(self, variants: Variants) -> None:
         """Refuse variants of another build, or on none of the chromosomes."""
-        variants.check_against(self.genome)
-        last = np.zeros(len(variants.chromosomes), np.int64)
-        np.maximum.at(last, variants.codes, variants.positions)
-        reach = Genome(
-            dict(zip(variants.chromosomes, last.tolist(), strict=True)), variants.source, exact=False
-        )
-        _refuse_other_builds([self.genome, variants.genome or reach])
+        check_variants(variants, self.genome)
 
     def at_positions(self, chrom: str, positions: Ints) -> Floats32:
         """Tracks x positions, which are sorted and count from 1."""
@@ -129,6 +123,12 @@ class Scores:
             for part in parts
         ]
         return Steps(edges, np.concatenate(values))
+
+
+def check_variants(variants: Variants, genome: Genome) -> None:
+    """As `Variants.check_against`, but it also tells the builds of files that state no lengths."""
+    variants.check_against(genome)
+    _refuse_other_builds([genome, variants.genome or Genome(variants.reach(), variants.source, exact=False)])
 
 
 def common_genome(genomes: Sequence[Genome]) -> Genome:

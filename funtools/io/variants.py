@@ -61,6 +61,22 @@ class Variants:
                 if len(rows := rows[(positions > 0) & (positions <= genome.lengths[chrom])]):
                     yield chrom, rows
 
+    def reach(self) -> dict[str, int]:
+        """The last position on each chromosome."""
+        last = np.zeros(len(self.chromosomes), np.int64)
+        np.maximum.at(last, self.codes, self.positions)
+        return dict(zip(self.chromosomes, last.tolist(), strict=True))
+
+    def select(self, rows: Array) -> "Variants":
+        return replace(
+            self,
+            codes=self.codes[rows],
+            positions=self.positions[rows],
+            ids=self.ids[rows],
+            extra={name: column[rows] for name, column in self.extra.items()},
+            lengths=None if self.lengths is None else self.lengths[rows],
+        )
+
     def check_against(self, genome: Genome) -> None:
         """Refuse variants of another build than `genome`, or on none of its chromosomes."""
         if self.genome is not None:
@@ -68,9 +84,7 @@ class Variants:
                 merge_genomes([genome, self.genome])
             except DataError as error:
                 raise DataError(f"{error}, or lift the variants with --chain") from error
-        last = np.zeros(len(self.chromosomes), np.int64)
-        np.maximum.at(last, self.codes, self.positions)
-        reach = dict(zip(self.chromosomes, last.tolist(), strict=True))
+        reach = self.reach()
         if not any(genome.find(name) for name in reach):
             raise DataError(
                 f"{self.source} ({listing(self.chromosomes, 3)}) and {genome.source} "
@@ -271,3 +285,10 @@ def lift(variants: Variants, chain: StrPath) -> Variants:
     codes, names = pool_chromosomes([(codes, [*names, *mapping.target])])
     note(f"lifted {np.count_nonzero(positions):,} of {len(variants):,} variants with {chain}")
     return replace(variants, chromosomes=names, codes=codes, positions=positions, genome=mapping.target)
+
+
+def lift_intervals(variants: Variants, chain: StrPath) -> Variants:
+    """An interval moves with its middle base, which is right on either strand."""
+    half = 0 if variants.lengths is None else variants.lengths // 2
+    moved = lift(replace(variants, positions=variants.positions + half), chain)
+    return replace(moved, positions=(moved.positions - half).clip(min=0))
