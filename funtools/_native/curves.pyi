@@ -1,0 +1,5 @@
+from funtools.arrays import Array, Floats, Ints
+
+RESAMPLES: int
+
+def resampled_areas(ranked: Ints, counts: Array) -> Floats: ...

@@ -1,0 +1,3 @@
+from funtools.arrays import Floats, Floats32
+
+def pair_minima(values: Floats32, weights: Floats32) -> Floats | None: ...

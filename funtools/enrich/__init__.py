@@ -1,0 +1,1 @@
+"""Enrichment and validation analyses of scores and segmentations."""
