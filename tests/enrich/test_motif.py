@@ -139,7 +139,8 @@ def test_random_sequence_is_calibrated_even_for_palindromes(tmp_path):
         (">M1\n1 0\n1 0\n0 4\n2 0\n", "M1"),
         ("# note\n>TF_known1 TF_1 x\nH 0.25 0.25 0 0.5\nG 0 0 1 0\n", "TF"),
         (
-            "MEME version 4\n\nMOTIF M1 TF\nletter-probability matrix: alength= 4 w= 2\n .25 .25 0 .5\n0 0 1 0\nURL x\n",
+            "MEME version 4\n\nMOTIF M1 TF\nletter-probability matrix: alength= 4 w= 2\n"
+            " .25 .25 0 .5\n0 0 1 0\nURL x\n",
             "TF",
         ),
     ],
