@@ -1,0 +1,1 @@
+"""Relating the patterns of a stacked model to genotypes, expression and disease."""
