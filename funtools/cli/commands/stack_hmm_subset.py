@@ -1,0 +1,73 @@
+from typing import Annotated
+
+import typer
+
+from funtools.cli.hmm_options import (
+    Calls,
+    Chromosomes,
+    ModelFile,
+    ModelStates,
+    TextBinSize,
+    parse_chromosomes,
+)
+from funtools.cli.options import Output
+from funtools.cli.registry import command
+from funtools.errors import UsageError
+from funtools.feedback import listing, note
+
+
+@command("stack-hmm subset")
+def subset(
+    calls: Calls,
+    model: ModelFile,
+    marks: Annotated[
+        list[str],
+        typer.Option(
+            metavar="LIST", help="The marks, individuals or tracks to keep, or a 0 or 1 for each track."
+        ),
+    ],
+    output: Output = None,
+    states: ModelStates = None,
+    chromosomes: Chromosomes = None,
+    bin_size: TextBinSize = None,
+) -> None:
+    """Measure how much of the segmentation some of the marks recover.
+
+    Decodes the calls with every track, and again with the other tracks taken as missing. Prints a square
+    matrix, as ChromHMM's EvalSubset does: of the bins in each row's state, the share that lands in each
+    column's state.
+
+    Examples:
+      # Would two marks have been enough?
+      funtools stack-hmm subset calls.h5 --model model.h5 --marks H3K27ac,H3K4me1
+    """
+    import numpy as np
+
+    from funtools.hmm.cohort import open_cohort
+    from funtools.hmm.layout import Layout
+    from funtools.hmm.model import read_model
+    from funtools.hmm.subset import confusion, pick_tracks
+    from funtools.io.files import refuse_overwriting_inputs, require_format
+    from funtools.io.results import write_tables
+
+    require_format(output, "text", "h5")
+    fitted = read_model(model, states)
+    kept = pick_tracks(fitted, [name.strip() for each in marks for name in each.split(",") if name.strip()])
+    if not kept.any():
+        raise UsageError("--marks keeps no track; name at least one")
+    with open_cohort(calls, "calls", bin_size, fitted.bin_size) as cohort:
+        if output:
+            refuse_overwriting_inputs(output, cohort.inputs)
+        layout = Layout.for_model(cohort, fitted).on(parse_chromosomes(chromosomes))
+        counts = confusion(fitted, layout.chains("decoding"), kept)
+    bins, state = counts.sum(axis=1), np.arange(1, fitted.states + 1)
+    note(f"{kept.sum():,} of {len(kept):,} tracks recover {counts.trace() / bins.sum():.1%} of the bins")
+    if not bins.all():
+        note(f"no bin is in state {listing(state[bins == 0].tolist())}, so those rows are NA")
+    shares = counts / np.where(bins > 0, bins, np.nan)[:, None]
+    tables = {
+        "confusion": {"state": state} | dict(zip(map(str, state), shares.T, strict=True)),
+        "states": {"state": state, "bins": bins.astype(np.int64), "recovered": shares.diagonal().copy()},
+        "tracks": {"name": np.array(fitted.names), "kept": kept.astype(np.int8)},
+    }
+    write_tables(output, "hmm-subset", tables, [model, *cohort.inputs])

@@ -1,0 +1,91 @@
+"""Choosing among models with different numbers of states."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from funtools.arrays import Array, Columns
+from funtools.association.gqtl import SCAN_PERMUTATIONS, Study, find_gqtls
+from funtools.association.patterns import tracks_by_mark
+from funtools.association.ranks import median, spearman
+from funtools.errors import DataError
+from funtools.feedback import note, notes_once
+from funtools.hmm.cohort import Cohort
+from funtools.hmm.inference import log_likelihood
+from funtools.hmm.layout import Layout
+from funtools.hmm.model import Model, summary_table
+
+_COUNTS = ("gqtls", "permuted", "nonsingleton_gqtls", "nonsingleton_permuted")
+
+
+def mark_correlations(model: Model) -> dict[tuple[str, str], float]:
+    """For each pair of marks: the median over states of their Spearman correlation across individuals."""
+    marks, medians = tracks_by_mark(model.tracks), {}
+    for pair in combinations(sorted(marks), 2):
+        if len(shared := sorted(marks[pair[0]].keys() & marks[pair[1]].keys())) >= 3:
+            first, second = (model.emissions[:, [marks[mark][name] for name in shared]] for mark in pair)
+            medians[pair] = median(spearman(first, second).diagonal())
+    return medians
+
+
+def select(
+    models: Sequence[Model], study: Study | None = None, permutations: int = SCAN_PERMUTATIONS
+) -> Columns:
+    """A row per model. The one with most gQTLs is `chosen`; ties go by held-out likelihood, then BIC."""
+    table = {name: np.full(len(models), np.nan) for name in _COUNTS}
+    if study:
+        with notes_once():
+            summaries = [find_gqtls(model, study, None, permutations).tables["summary"] for model in models]
+        table = {name: np.concatenate([summary[name] for summary in summaries]) for name in _COUNTS}
+    correlations = [mark_correlations(model) for model in models]
+    for pair in sorted({pair for found in correlations for pair in found}):
+        table["spearman_{}_{}".format(*pair)] = np.array([found.get(pair, np.nan) for found in correlations])
+    facts = summary_table(models)
+    table |= {name: facts[name] for name in ("log_likelihood", "bic", "held_out_log_likelihood")}
+    return {"states": facts["states"], "chosen": _choose(table, facts["states"].tolist())} | table
+
+
+def _choose(table: Columns, states: list[int]) -> Array:
+    criteria = {
+        "the most gQTLs": table["gqtls"],
+        "the best held-out likelihood": table["held_out_log_likelihood"],
+        "the lowest BIC": -table["bic"],
+    }
+    best, reasons = np.ones(len(states), bool), []
+    for reason, values in criteria.items():
+        if not np.isnan(values).any() and np.ptp(values[best]) > 0:
+            best &= values == values[best].max()
+            reasons.append(reason)
+    if not reasons and len(states) > 1:
+        note("nothing tells the models apart, so none is chosen; give genotypes, --calls or --held-out")
+        return np.zeros(len(states), np.int8)
+    chosen = int(np.where(best, states, np.inf).argmin())
+    if reasons:
+        note(f"chose {states[chosen]} states, for {' and then '.join(reasons)}")
+    return (np.arange(len(states)) == chosen).astype(np.int8)
+
+
+def log_likelihoods(models: Sequence[Model], cohort: Cohort) -> tuple[list[float], int]:
+    """Of the calls under each model, and the number of bins. The models need the same tracks."""
+    names = models[0].names
+    if any(sorted(model.names) != sorted(names) for model in models):
+        raise DataError(
+            "the models have different tracks, so their likelihoods do not compare; give like ones"
+        )
+    aligned = [
+        replace(
+            model, tracks=models[0].tracks, emissions=model.emissions[:, [*map(model.names.index, names)]]
+        )
+        for model in models
+    ]
+    totals, bins = np.zeros(len(models)), 0
+    for chain in Layout.for_model(cohort, models[0]).on().chains():
+        totals += [log_likelihood(model, [chain]) for model in aligned]
+        bins += chain.bins
+    return totals.tolist(), bins
+
+
+def bic(model: Model, log_likelihood: float, bins: int) -> float:
+    return float((model.states**2 - 1 + model.emissions.size) * np.log(bins) - 2 * log_likelihood)
