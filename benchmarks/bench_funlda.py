@@ -11,11 +11,14 @@ from functools import cache
 import numpy as np
 import pyBigWig
 
-from benchmarks.harness import DATA, Report, time_call, time_funtools, work_directory
+from benchmarks.harness import DATA, Report, Timing, time_call, time_funtools, work_directory
+from funtools.funlda.density import choose_estimator
+from funtools.funlda.fitting import TOLERANCE, Fit, Problem
 from funtools.funlda.inputs import open_inputs
 from funtools.funlda.model_file import load_model
 from funtools.funlda.rows import Rows
 from funtools.funlda.scoring import score_rows
+from funtools.funlda.starts import cluster, views
 from funtools.funlda.training import train
 from funtools.genome import known_builds
 from funtools.io.bigwig import BigWig
@@ -122,15 +125,22 @@ def training(report):
         time_funtools("train", TRAINING, "--classes", "3-12", "-o", model),
     )
     ours, rows = time_funtools("train", table_of(4000), "-o", model, repeat=2), resampled_rows(4000)
-    rounds, start = (
-        load_model(model).facts["rounds"],
-        np.random.default_rng(0).dirichlet(np.ones(9), len(rows)),
+    estimators = [choose_estimator(column, "robust") for column in rows.values.T]
+    start = np.eye(9, dtype=np.float32)[cluster(views(rows.values, [each.axis for each in estimators])[0], 9)]
+    bounds = []
+    peer = time_call(
+        lambda: bounds.extend(
+            twin.fit(rows.values, rows.codes, start, 250, twin.binned_density, TOLERANCE)[2]
+        )
     )
-    peer = time_call(lambda: twin.fit(rows.values, rows.codes, start, rounds, twin.binned_density))
-    report.add(
-        "`train`, 508,000 rows", ours, "NumPy twin", peer, f"{rounds} rounds each; the twin's loop alone"
-    )
+    note = f"{load_model(model).facts['rounds']} full rounds after the pilot; the twin's loop alone took {len(bounds)}"
+    report.add("`train`, 508,000 rows", ours, "NumPy twin", peer, note)
     report.add("the same through the Python API", time_call(lambda: train(rows)), "NumPy twin", peer)
+    places = np.array(
+        [each.axis.locate(column) for each, column in zip(estimators, rows.values.T, strict=True)]
+    )
+    one_round = time_call(Fit(Problem(places, rows.codes, estimators, 9), start).advance, repeat=10)
+    report.add("one round of it", one_round, "NumPy twin", Timing(peer.seconds / len(bounds)))
     for level in ("avx2", "baseline"):
         report.add(
             f"the same command, {level}",

@@ -45,8 +45,8 @@ static void add_normal(double *out, int32_t first, int32_t last, double mean, do
     }
 }
 
-int ft_kde_estimate(const float *places, const float *weights, int64_t rows, int32_t classes, int32_t stride,
-                    ft_kde_options options, double *estimate)
+/* Turns the histograms in `estimate` into densities. */
+static int smooth_classes(double *estimate, ft_kde_options options, int32_t classes, int32_t stride)
 {
     const int32_t cells = options.cells, points = options.points;
     double *pooled = calloc(5 * (size_t)cells + 1, sizeof(double));
@@ -55,8 +55,6 @@ int ft_kde_estimate(const float *places, const float *weights, int64_t rows, int
     double *histogram = pooled + cells, *smooth = histogram + cells, *kernel = smooth + cells;
     double *extra = estimate + (size_t)cells * stride, all = 0;
 
-    memset(estimate, 0, (size_t)(cells + FT_KDE_EXTRA) * stride * sizeof(double));
-    FT_PICK(bin_weights)(places, weights, rows, stride, cells, estimate);
     for (int32_t cell = 0; cell < cells; all += pooled[cell++])
         for (int32_t k = 0; k < classes; k++)
             pooled[cell] += estimate[cell * stride + k];
@@ -78,12 +76,12 @@ int ft_kde_estimate(const float *places, const float *weights, int64_t rows, int
                 add_normal(smooth, points, cells, own.mean, spread, options.prior * shared.weight / all);
             }
             int32_t radius = (int32_t)fmin(ceil(reach * bandwidth), cells - 1);
-            memset(kernel, 0, (2 * (size_t)radius + 2) * sizeof(double));
+            memset(kernel, 0, (2 * (size_t)radius + 1) * sizeof(double));
             add_normal(kernel, 0, 2 * radius + 1, radius, bandwidth, 1);
             FT_PICK(convolve)(histogram + points, cells - points, kernel + radius, radius, smooth + points);
             extra[FT_KDE_SELF * stride + k] = kernel[radius];
-            extra[FT_KDE_NEXT * stride + k] = kernel[radius + 1];
         }
+        extra[FT_KDE_POINT * stride + k] = 1;
         for (int32_t cell = 0; cell < cells; cell++)
             estimate[cell * stride + k] = smooth[cell];
         extra[FT_KDE_TOTAL * stride + k] = fmax(total, 1e-30);
@@ -91,6 +89,18 @@ int ft_kde_estimate(const float *places, const float *weights, int64_t rows, int
     for (int32_t k = classes; k < stride; k++)
         extra[FT_KDE_TOTAL * stride + k] = 1;
     free(pooled);
+    return 0;
+}
+
+int ft_kde_estimate(const ft_kde_annotation *annotations, int32_t count, const float *weights, int64_t rows,
+                    int32_t classes, int32_t stride)
+{
+    for (const ft_kde_annotation *each = annotations; each < annotations + count; each++)
+        memset(each->estimate, 0, (size_t)(each->options.cells + FT_KDE_EXTRA) * stride * sizeof(double));
+    FT_PICK(bin_weights)(annotations, count, weights, rows, stride);
+    for (const ft_kde_annotation *each = annotations; each < annotations + count; each++)
+        if (smooth_classes(each->estimate, each->options, classes, stride))
+            return -1;
     return 0;
 }
 

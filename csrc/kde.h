@@ -13,28 +13,29 @@ typedef struct {
     int32_t cells;
     int32_t points;       /* the first so many cells are point masses, which are not smoothed */
     double bandwidth;     /* in cells: the fixed one if `prior` is 0, else the least that a class may have */
-    double prior;         /* the weight of each class's prior, in rows */
-    int32_t leave_one_out;
+    /* The weight of each class's prior, in rows. With a prior, a row counts in its nearest cell and is left
+     * out of its own density. With none, the estimate is the paper's: a row is shared between two cells. */
+    double prior;
 } ft_kde_options;
 
 /* An estimate has FT_KDE_EXTRA rows more than its grid has cells. */
 enum {
     FT_KDE_PAD,   /* zeros, so that the last cell has a neighbour */
     FT_KDE_TOTAL, /* the density of a cell is its row over this one */
-    FT_KDE_SELF,  /* the kernel at distances 0 and 1, to take a row's own part out */
-    FT_KDE_NEXT,
+    FT_KDE_SELF,  /* a row's part in its own cell, per unit of weight: in a smoothed cell, */
+    FT_KDE_POINT, /* and in a point mass */
     FT_KDE_EXTRA
 };
 
-/* Returns 0, or -1 without memory. */
-int ft_kde_estimate(const float *places, const float *weights, int64_t rows, int32_t classes, int32_t stride,
-                    ft_kde_options options, double *estimate);
-
 typedef struct {
     const float *places;
-    const double *estimate;
+    double *estimate;
     ft_kde_options options;
 } ft_kde_annotation;
+
+/* Fills each annotation's estimate. Returns 0, or -1 without memory. */
+int ft_kde_estimate(const ft_kde_annotation *annotations, int32_t count, const float *weights, int64_t rows,
+                    int32_t classes, int32_t stride);
 
 /* Replaces the weights of rows `first` to `last` by prior x density, normalised, and sums them in `counts`.
  * Returns the sum of the log normalisers. */

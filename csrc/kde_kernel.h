@@ -3,7 +3,24 @@ typedef float FT_NAME(narrow) __attribute__((vector_size(FT_BYTES / 2), aligned(
 
 FT_INLINE vdouble FT_NAME(widen)(const float *at)
 {
+#if FT_BYTES == 64 /* GCC converts a generic vector in halves */
+    return _mm512_cvtps_pd(_mm256_loadu_ps(at));
+#elif FT_BYTES == 32
+    return _mm256_cvtps_pd(_mm_loadu_ps(at));
+#else
     return __builtin_convertvector(*(const FT_NAME(narrow) *)at, vdouble);
+#endif
+}
+
+FT_INLINE vdouble FT_NAME(floored)(vdouble mass)
+{
+#if FT_BYTES == 64
+    return _mm512_max_pd(mass, _mm512_set1_pd(DENSITY_FLOOR));
+#elif FT_BYTES == 32
+    return _mm256_max_pd(mass, _mm256_set1_pd(DENSITY_FLOOR));
+#else
+    return (vdouble)((vlong)mass & (mass > 0)) + DENSITY_FLOOR;
+#endif
 }
 
 FT_INLINE double FT_NAME(total)(const vdouble *row, int vectors)
@@ -18,20 +35,42 @@ FT_INLINE double FT_NAME(total)(const vdouble *row, int vectors)
     return both[0] + both[1];
 }
 
-FT_FUNCTION void FT_NAME(bin_weights)(const float *places, const float *weights, int64_t rows, int32_t stride,
-                                      int32_t cells, double *histogram)
+FT_INLINE void FT_NAME(bin_rows)(const ft_kde_annotation *annotations, int32_t count, const float *weights,
+                                 int64_t rows, const int32_t stride)
 {
-    for (int64_t row = 0; row < rows; row++, weights += stride) {
-        if (!(places[row] >= 0 && places[row] <= cells - 1))
-            continue;
-        int32_t cell = (int32_t)places[row];
-        double share = places[row] - (float)cell, *at = histogram + cell * stride;
-        for (int32_t k = 0; k < stride; k += FT_DOUBLES) {
-            vdouble weight = FT_NAME(widen)(weights + k);
-            *(vdouble *)(at + k) += (1 - share) * weight;
-            *(vdouble *)(at + stride + k) += share * weight;
+    const int vectors = stride / FT_DOUBLES;
+    vdouble weight[FT_MAX_CLASSES / FT_DOUBLES];
+    /* Annotations are innermost: successive rows often share a cell, and would wait for each other. */
+    for (int64_t row = 0; row < rows; row++) {
+        for (int v = 0; v < vectors; v++)
+            weight[v] = FT_NAME(widen)(weights + row * stride + v * FT_DOUBLES);
+        for (const ft_kde_annotation *each = annotations; each < annotations + count; each++) {
+            float place = each->places[row];
+            if (!(place >= 0 && place <= (float)(each->options.cells - 1)))
+                continue;
+            if (each->options.prior > 0) {
+                vdouble *at = (vdouble *)each->estimate + (int32_t)(place + 0.5f) * vectors;
+                for (int v = 0; v < vectors; v++)
+                    at[v] += weight[v];
+                continue;
+            }
+            vdouble *at = (vdouble *)each->estimate + (int32_t)place * vectors;
+            double share = place - (float)(int32_t)place;
+            for (int v = 0; v < vectors; v++) {
+                at[v] += (1 - share) * weight[v];
+                at[vectors + v] += share * weight[v];
+            }
         }
     }
+}
+
+FT_FUNCTION void FT_NAME(bin_weights)(const ft_kde_annotation *annotations, int32_t count, const float *weights,
+                                      int64_t rows, int32_t stride)
+{
+    if (stride == 16)
+        FT_NAME(bin_rows)(annotations, count, weights, rows, 16);
+    else
+        FT_NAME(bin_rows)(annotations, count, weights, rows, stride);
 }
 
 FT_FUNCTION void FT_NAME(convolve)(const double *restrict histogram, int32_t cells,
@@ -55,6 +94,9 @@ FT_INLINE double FT_NAME(reweigh_rows)(const ft_kde_annotation *annotations, int
     vdouble sums[MOST] = {{0}}, old[MOST], above[MOST], below[MOST];
     double log_sum = 0, product = 1;
     for (int64_t row = first; row < last; row++) {
+        if (row % 16 == 0)
+            for (int32_t a = 0; a < count; a++)
+                __builtin_prefetch(annotations[a].places + row + 32);
         for (int v = 0; v < vectors; v++) {
             old[v] = FT_NAME(widen)(weights + row * stride + v * FT_DOUBLES);
             above[v] = ((const vdouble *)prior)[v];
@@ -63,18 +105,22 @@ FT_INLINE double FT_NAME(reweigh_rows)(const ft_kde_annotation *annotations, int
         for (int32_t a = 0; a < count; a++) {
             const ft_kde_options *options = &annotations[a].options;
             float place = annotations[a].places[row];
-            if (place >= 0 && place <= options->cells - 1) {
-                int32_t cell = (int32_t)place;
-                const vdouble *at = (const vdouble *)(annotations[a].estimate + cell * stride);
-                const vdouble *extra = (const vdouble *)(annotations[a].estimate + options->cells * stride);
-                double share = place - (float)cell, out = options->leave_one_out, point = cell < options->points;
-                double across = 2 * share * (1 - share), along = (1 - point) - across;
-                for (int v = 0; v < vectors; v++) {
-                    vdouble own = out * old[v];
-                    vdouble self = point + along * extra[FT_KDE_SELF * vectors + v] + across * extra[FT_KDE_NEXT * vectors + v];
-                    vdouble mass = at[v] + share * (at[vectors + v] - at[v]) - own * self;
-                    above[v] *= (vdouble)((vlong)mass & (mass > 0)) + DENSITY_FLOOR;
-                    below[v] *= extra[FT_KDE_TOTAL * vectors + v] - own;
+            if (place >= 0 && place <= (float)(options->cells - 1)) {
+                const vdouble *table = (const vdouble *)annotations[a].estimate, *extra = table + options->cells * vectors;
+                if (options->prior > 0) {
+                    int32_t cell = (int32_t)(place + 0.5f);
+                    const vdouble *self = extra + (FT_KDE_SELF + (cell < options->points)) * vectors;
+                    for (int v = 0; v < vectors; v++) {
+                        above[v] *= FT_NAME(floored)(table[cell * vectors + v] - old[v] * self[v]);
+                        below[v] *= extra[FT_KDE_TOTAL * vectors + v] - old[v];
+                    }
+                } else {
+                    const vdouble *at = table + (int32_t)place * vectors;
+                    double share = place - (float)(int32_t)place;
+                    for (int v = 0; v < vectors; v++) {
+                        above[v] *= FT_NAME(floored)(at[v] + share * (at[vectors + v] - at[v]));
+                        below[v] *= extra[FT_KDE_TOTAL * vectors + v];
+                    }
                 }
             }
             if (a % 4 == 3 && a + 2 < count) {

@@ -9,14 +9,7 @@ enum { TILE = 64, GROUP = 8 };
 
 void ft_lookup(const float *table, float scale, const float *values, int64_t count, float *out)
 {
-    for (int64_t i = 0; i < count; i++) {
-        float value = values[i] * scale;
-        uint32_t bits;
-        memcpy(&bits, &value, sizeof bits);
-        const float *node = table + (bits >> 16);
-        float result = node[0] + (float)(int32_t)(bits & 0xffff) * (1.0f / 65536) * (node[1] - node[0]);
-        out[i] = value == value ? result : value;
-    }
+    FT_PICK(lookup)(table, scale, values, count, out);
 }
 
 void ft_posteriors(const ft_evidence *evidence, int32_t annotations, int64_t count, ft_posterior_options options,

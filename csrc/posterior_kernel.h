@@ -1,3 +1,27 @@
+FT_INLINE vfloat FT_NAME(look_up)(const float *table, vfloat value)
+{
+    typedef uint64_t __attribute__((aligned(4), may_alias)) neighbours;
+    vint node = (vint)value >> 16 & 0xffff;
+    vfloat share = __builtin_convertvector((vint)value & 0xffff, vfloat) * (1.0f / 65536), left, right;
+    float pairs[2 * FT_FLOATS];
+    for (int lane = 0; lane < FT_FLOATS; lane++)
+        ((neighbours *)pairs)[lane] = *(const neighbours *)(table + node[lane]);
+    for (int lane = 0; lane < FT_FLOATS; lane++)
+        left[lane] = pairs[2 * lane], right[lane] = pairs[2 * lane + 1];
+    return vselect(value == value, left + share * (right - left), value);
+}
+
+FT_FUNCTION void FT_NAME(lookup)(const float *table, float scale, const float *values, int64_t count, float *out)
+{
+    int64_t i = 0;
+    for (; i + FT_FLOATS <= count; i += FT_FLOATS)
+        *(vfloat *)(out + i) = FT_NAME(look_up)(table, *(const vfloat *)(values + i) * scale);
+    vfloat rest = {0};
+    memcpy(&rest, values + i, (count - i) * sizeof(float));
+    rest = FT_NAME(look_up)(table, rest * scale);
+    memcpy(out + i, &rest, (count - i) * sizeof(float));
+}
+
 /* Adds up to GROUP annotations to a tile's log densities. Lanes are classes here, because a bin's row of the
  * table is one load; the result is stored by class, because exp is cheapest with bins in the lanes. */
 FT_INLINE void FT_NAME(add_evidence)(const ft_evidence *evidence, const int group, int64_t start, int size,

@@ -1,6 +1,5 @@
 #include "sections.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -84,6 +83,27 @@ static inline __attribute__((always_inline)) void add_items(ft_bins bins, header
     }
 }
 
+/* The common case of one item per bin, in a loop that the compiler vectorises. */
+static void add_aligned_items(ft_bins bins, header head, const uint8_t *restrict items)
+{
+    int64_t shift = ((int64_t)head.start - bins.start) / bins.bin_size, whole = (bins.end - bins.start) / bins.bin_size;
+    int64_t first = shift < 0 ? -shift : 0, last = whole - shift < head.count ? whole - shift : head.count;
+    double *restrict sums = bins.sums;
+    for (int64_t i = first; i < last; i++) {
+        uint32_t bits;
+        float value;
+        memcpy(&bits, items + 4 * i, 4);
+        bits = bits == 0x80000000u ? 0 : (bits & 0x7fffffffu) > 0x7f800000u ? 0x80000000u : bits; /* NaN adds -0 */
+        memcpy(&value, &bits, 4);
+        sums[shift + i] += (double)value * (double)head.span;
+    }
+    /* What is left is at most the short bin at a chromosome's end. */
+    if (last >= 0 && last < head.count) {
+        head.start += (uint32_t)last * head.step, head.count = 1;
+        add_items(bins, head, FIXED_STEP, items + 4 * last);
+    }
+}
+
 void ft_bins_add_section(const ft_bins *bins, const uint8_t *section)
 {
     header head = read_header(section);
@@ -92,6 +112,8 @@ void ft_bins_add_section(const ft_bins *bins, const uint8_t *section)
         add_items(*bins, head, BED_GRAPH, items);
     else if (head.layout == VARIABLE_STEP)
         add_items(*bins, head, VARIABLE_STEP, items);
+    else if (head.step == bins->bin_size && head.span == head.step && (head.start - bins->start) % head.step == 0)
+        add_aligned_items(*bins, head, items);
     else
         add_items(*bins, head, FIXED_STEP, items);
 }
@@ -99,11 +121,10 @@ void ft_bins_add_section(const ft_bins *bins, const uint8_t *section)
 /* Infinite signal, such as -log10 of p = 0, becomes the largest float. */
 static inline float mean_of(double sum, double bases)
 {
-    float mean = (float)(sum / bases);
-    mean = mean > FLT_MAX ? FLT_MAX : mean;
-    mean = mean < -FLT_MAX ? -FLT_MAX : mean;
+    float mean = (float)(sum * (1 / bases));
     uint32_t bits;
     memcpy(&bits, &mean, sizeof bits);
+    bits -= (bits & 0x7fffffffu) == 0x7f800000u;
     bits = bits == 0x80000000u ? 0x7fc00000u : bits; /* -0 to NaN */
     memcpy(&mean, &bits, sizeof bits);
     return mean;
@@ -111,8 +132,9 @@ static inline float mean_of(double sum, double bases)
 
 void ft_bins_means(const ft_bins *bins, float *means)
 {
-    for (int64_t bin = 0; bin < bins->count; bin++)
-        means[bin] = mean_of(bins->sums[bin], (double)bins->bin_size);
+    const double *restrict sums = bins->sums, size = (double)bins->bin_size;
+    for (int64_t bin = 0, count = bins->count; bin < count; bin++)
+        means[bin] = mean_of(sums[bin], size);
     int64_t last = (bins->end - bins->start) / bins->bin_size, bases = (bins->end - bins->start) % bins->bin_size;
     if (bases > 0 && last < bins->count)
         means[last] = mean_of(bins->sums[last], (double)bases);

@@ -9,6 +9,7 @@ class Mixture:
     def weights(self) -> Floats32: ...
     def density(self, index: int) -> Floats:
         """Cells x classes, per cell."""
-    def estimate(self, index: int) -> None: ...
+    def estimate(self, first: int, last: int) -> None:
+        """Estimate the densities of these annotations from the weights."""
     def reweigh(self, edges: Ints, priors: Floats) -> tuple[Floats, float]:
         """Update the rows between `edges`. Returns each block's summed weights, and the log normaliser."""

@@ -6,18 +6,19 @@ from libc.stdlib cimport free, malloc
 
 import numpy as np
 
+from funtools.arrays import aligned_zeros
+
 cdef extern from "kde.h" nogil:
     enum: FT_CLASS_STEP, FT_MAX_CLASSES, FT_KDE_EXTRA, FT_KDE_TOTAL
     ctypedef struct ft_kde_options:
         int32_t cells, points
         double bandwidth, prior
-        int32_t leave_one_out
     ctypedef struct ft_kde_annotation:
         const float *places
-        const double *estimate
+        double *estimate
         ft_kde_options options
-    int ft_kde_estimate(const float *places, const float *weights, int64_t rows, int32_t classes, int32_t stride,
-                        ft_kde_options options, double *estimate)
+    int ft_kde_estimate(const ft_kde_annotation *annotations, int32_t count, const float *weights, int64_t rows,
+                        int32_t classes, int32_t stride)
     double ft_kde_reweigh(const ft_kde_annotation *annotations, int32_t count, const double *prior, int32_t stride,
                           int64_t first, int64_t last, float *weights, double *counts)
 
@@ -38,7 +39,7 @@ cdef class Mixture:
             raise ValueError("too many classes, or not one set of options per annotation")
         self.places, self.classes = places, classes
         self.stride = (classes + FT_CLASS_STEP - 1) // FT_CLASS_STEP * FT_CLASS_STEP
-        self.padded_weights = np.zeros((places.shape[1], self.stride), np.float32)
+        self.padded_weights = aligned_zeros((places.shape[1], self.stride), np.float32)
         self.annotations = <ft_kde_annotation *>malloc(len(options) * sizeof(ft_kde_annotation))
         if not self.annotations:
             raise MemoryError
@@ -48,10 +49,10 @@ cdef class Mixture:
         for index, (cells, points, bandwidth, prior) in enumerate(options):
             if not 0 <= points <= cells or cells < 1 or bandwidth <= 0:
                 raise ValueError("bad grid")
-            self.estimates.append(np.zeros((cells + FT_KDE_EXTRA, self.stride)))
+            self.estimates.append(aligned_zeros((cells + FT_KDE_EXTRA, self.stride), np.float64))
             estimate = self.estimates[index]
             self.annotations[index] = ft_kde_annotation(
-                &places[index, 0], &estimate[0, 0], ft_kde_options(cells, points, bandwidth, prior, prior > 0)
+                &places[index, 0], &estimate[0, 0], ft_kde_options(cells, points, bandwidth, prior)
             )
 
     def __dealloc__(self):
@@ -65,13 +66,14 @@ cdef class Mixture:
         estimate, cells = self.estimates[index], self.annotations[index].options.cells
         return estimate[:cells, :self.classes] / estimate[cells + FT_KDE_TOTAL, :self.classes]
 
-    def estimate(self, int index):
-        cdef double[:, ::1] out = self.estimates[index]
+    def estimate(self, int first, int last):
+        if not 0 <= first <= last <= self.places.shape[0]:
+            raise IndexError("no such annotations")
         cdef int failed
         with nogil:
             failed = ft_kde_estimate(
-                self.annotations[index].places, &self.padded_weights[0, 0], self.places.shape[1], self.classes,
-                self.stride, self.annotations[index].options, &out[0, 0],
+                self.annotations + first, last - first, &self.padded_weights[0, 0], self.places.shape[1],
+                self.classes, self.stride,
             )
         if failed:
             raise MemoryError

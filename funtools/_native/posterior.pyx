@@ -7,6 +7,8 @@ from libc.stdlib cimport free, malloc
 
 import numpy as np
 
+from funtools.arrays import aligned_zeros
+
 cdef extern from "posterior.h" nogil:
     enum: FT_POSTERIOR_STEP, FT_POSTERIOR_CLASSES, FT_LOOKUP_NODES
     ctypedef struct ft_evidence:
@@ -43,10 +45,7 @@ def lookup(const float[::1] table, float scale, const float[::1] values, float[:
 
 def evidence_table(log_density):
     cells, classes = log_density.shape
-    # Rows that start on a cache line load twice as fast.
-    room = np.zeros((cells + 1) * 2 * padded(classes) + 16, np.float32)
-    skip = -room.ctypes.data % 64 // 4
-    table = room[skip:len(room) - 16 + skip].reshape(cells + 1, 2, -1)
+    table = aligned_zeros((cells + 1, 2, padded(classes)), np.float32)
     table[:cells, 0, :classes] = log_density
     table[:cells - 1, 1, :classes] = np.diff(log_density, axis=0)
     return table

@@ -14,7 +14,7 @@ import typer
 from funtools import feedback, parallel
 from funtools.cli.options import Seed
 from funtools.errors import FuntoolsError
-from funtools.io.files import check_writable, refuse_overwriting_inputs
+from funtools.io.files import check_writable, guarding
 
 Function = TypeVar("Function", bound=Callable[..., None])
 
@@ -48,10 +48,13 @@ def command(name: str) -> Callable[[Function], Function]:
         def run(**options: Any) -> None:
             parallel.set_threads(options["threads"])
             output = options.get("output")
-            with _errors_as_exit_codes(), _feedback(options["quiet"], to_stdout=output is None):
+            with (
+                _errors_as_exit_codes(),
+                _feedback(options["quiet"], to_stdout=output is None),
+                guarding(output or ""),
+            ):
                 if output is not None and not os.path.isdir(output):
                     check_writable(output)
-                    refuse_overwriting_inputs(output, _paths_in(options))
                 function(**{key: options[key] for key in own})
 
         run.__signature__ = inspect.Signature([*own.values(), *added])  # type: ignore[attr-defined]
@@ -60,14 +63,6 @@ def command(name: str) -> Callable[[Function], Function]:
         return function
 
     return register
-
-
-def _paths_in(options: dict[str, Any]) -> list[str]:
-    """Every argument that may name an input, `MARK=path` included."""
-    values = [value for key, value in options.items() if key != "output"]
-    items = [item for value in values for item in (value if isinstance(value, list | tuple) else [value])]
-    names = [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]
-    return names + [name.partition("=")[2] for name in names]
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from funtools._native.posterior import dirichlet_terms
 from funtools.arrays import Floats, Floats32, Ints
 from funtools.funlda.density import Estimator
 from funtools.funlda.variational import estimate_alpha
-from funtools.parallel import thread_map
+from funtools.parallel import thread_count, thread_map
 
 TOLERANCE = 1e-5
 """In nats a row and round."""
@@ -81,7 +81,10 @@ class Fit:
             self.alpha = estimate_alpha(self.a, self.alpha)
 
     def estimate_densities(self) -> None:
-        list(self._map(self.mixture.estimate, range(len(self.problem.estimators))))
+        count = len(self.problem.estimators)
+        groups = min(count, thread_count(), len(self._tasks))
+        edges = [count * group // groups for group in range(groups + 1)]
+        list(self._map(lambda span: self.mixture.estimate(*span), pairwise(edges)))
 
     def _update_proportions(self, block_sums: Floats) -> None:
         self.a = self.alpha + np.add.reduceat(block_sums, self._first_blocks)

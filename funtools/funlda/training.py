@@ -66,7 +66,7 @@ def train(
 
 
 def _usable(rows: Rows, counts: Sequence[int], active: Collection[int] | None) -> Rows:
-    """The rows with any value, sorted by tissue and value so that their order cannot matter."""
+    """The rows with any value, by tissue and then by a hash, so that their order cannot matter."""
     if not 2 <= counts[0] <= counts[-1] <= MAX_CLASSES:
         raise UsageError(f"a model has 2 to {MAX_CLASSES} classes")
     if active is not None and (len(counts) > 1 or not 1 <= min(active) <= max(active) <= counts[0]):
@@ -88,7 +88,7 @@ def _usable(rows: Rows, counts: Sequence[int], active: Collection[int] | None) -
     blend = np.einsum(
         "ra,a->r", np.nan_to_num(rows.values[kept], nan=np.pi), np.sqrt(2.0 + np.arange(known.shape[1]))
     )
-    return rows[kept[np.lexsort((blend, rows.codes[kept]))]]
+    return rows[kept[np.lexsort((np.sin(1e6 * blend), rows.codes[kept]))]]
 
 
 def _fit(rows: Rows, classes: int, settings: _Settings) -> Fit:

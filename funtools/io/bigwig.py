@@ -146,6 +146,9 @@ def create_bigwig(path: StrPath, genome: Genome) -> Iterator[BigWigWriter]:
                 file.addHeader(list(genome.lengths.items()))
                 writer = BigWigWriter(file)
                 yield writer
+            except BaseException:
+                temporary.unlink()  # now, because closing takes seconds in which the process may be killed
+                raise
             finally:
                 file.close()
         except RuntimeError as error:

@@ -3,7 +3,7 @@
 import os
 import secrets
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import BinaryIO, Literal
@@ -15,6 +15,7 @@ Format = Literal["h5", "bigwig", "text"]
 
 _MAGIC: dict[bytes, Format] = {b"\x89HDF": "h5", b"\x26\xfc\x8f\x88": "bigwig", b"\x88\x8f\xfc\x26": "bigwig"}
 _SUFFIXES: dict[str, Format] = {".h5": "h5", ".hdf5": "h5", ".bw": "bigwig", ".bigwig": "bigwig"}
+_guarded: list[StrPath] = []
 
 
 def display_name(path: StrPath) -> str:
@@ -30,6 +31,7 @@ def input_format(path: StrPath) -> Format:
     """What a file holds, by its first bytes. A pipe is text, and is left unread."""
     if os.fspath(path) == "-" or (os.path.exists(path) and not os.path.isfile(path)):
         return "text"
+    refuse_if_output(path)
     with open(path, "rb") as file:
         head = file.read(24)
     found, promised = _MAGIC.get(head[:4], "text"), output_format(path)
@@ -60,6 +62,7 @@ def open_input(path: StrPath) -> BinaryIO:
     """A file or `-` for reading, decompressed if need be."""
     from xopen import xopen
 
+    refuse_if_output(path)
     return xopen("/dev/stdin" if os.fspath(path) == "-" else path, "rb", threads=0)
 
 
@@ -72,11 +75,20 @@ def check_writable(path: StrPath) -> None:
         raise DataError(f"cannot write {path}: {target.parent} is not a writable directory")
 
 
-def refuse_overwriting_inputs(output: StrPath, inputs: Iterable[StrPath]) -> None:
-    if os.path.isfile(output) and any(
-        os.path.isfile(path) and os.path.samefile(path, output) for path in inputs
-    ):
-        raise UsageError(f"{output} is both an input and the output; choose another output")
+@contextmanager
+def guarding(output: StrPath) -> Iterator[None]:
+    """For the length of the block, refuse to open `output` as an input, by whatever name or sheet."""
+    _guarded.append(output)
+    try:
+        yield
+    finally:
+        _guarded.pop()
+
+
+def refuse_if_output(path: StrPath) -> None:
+    for output in _guarded:
+        if os.path.isfile(output) and os.path.isfile(path) and os.path.samefile(path, output):
+            raise UsageError(f"{output} is both an input and the output; choose another output")
 
 
 def _is_stream(path: StrPath) -> bool:

@@ -39,11 +39,11 @@ def test_paper_density_follows_the_equations(simd, classes, annotations):
     estimators = [choose_estimator(column, "paper") for column in values.T]
     places = np.array([each.axis.locate(column) for each, column in zip(estimators, values.T, strict=True)])
     fit = Fit(Problem(places, tissues, estimators, classes), start).run(4)
-    weights, a, bound = twin.fit(values, tissues, start.astype(float), 4)
+    weights, a, bounds = twin.fit(values, tissues, start.astype(float), 4)
     np.testing.assert_allclose(fit.mixture.weights, weights, atol=5e-3)
     np.testing.assert_allclose(fit.a, a, atol=0.03)
     log_widths = sum(np.log(each.axis.widths()[0]) for each in estimators)
-    assert fit.bounds[-1] - log_widths == pytest.approx(bound / 400, rel=3e-4)
+    assert fit.bounds[-1] - log_widths == pytest.approx(bounds[-1] / 400, rel=3e-4)
 
 
 @pytest.mark.parametrize("classes", [3, 9, 17])
@@ -54,8 +54,7 @@ def test_robust_density_leaves_each_row_out(simd, classes):
     weights, prior = rng.dirichlet(np.ones(classes) / 3, 300).astype(np.float32), rng.random(classes)
     mixture = Mixture(places, [estimator.options] * 6, classes)
     mixture.weights[:] = weights
-    for index in range(6):
-        mixture.estimate(index)
+    mixture.estimate(0, 6)
     counts, log_sum = mixture.reweigh(np.array([0, 300]), prior[None])
     joint = prior * np.prod(
         [twin.robust_left_out(row.astype(float), weights.astype(float), estimator) for row in places], axis=0

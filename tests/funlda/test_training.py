@@ -61,7 +61,7 @@ def test_a_paper_model_is_a_fixed_point_of_the_equations():
     rows = Rows.from_arrays(values, list("abc"), np.arange(3).repeat(200))
     model = train(rows, 2, density="paper")
     weights = score_rows(model, rows, model.class_parts).T.astype(float)
-    again, _, bound = twin.fit(values, rows.codes, weights, 1)
+    again, _, (bound,) = twin.fit(values, rows.codes, weights, 1)
     np.testing.assert_allclose(weights, again, atol=0.01)
     assert model.facts["log_likelihood"] == pytest.approx(bound, rel=1e-3)
 

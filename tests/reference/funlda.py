@@ -42,14 +42,17 @@ def proportions(weights, tissues, alpha):
     return alpha + np.column_stack([np.bincount(tissues, column) for column in weights.T])
 
 
-def fit(values, tissues, weights, rounds, density=paper_density):
-    """Returns the weights, each tissue's `a` and the last bound."""
-    alpha = np.ones(weights.shape[1])
+def fit(values, tissues, weights, rounds, density=paper_density, tolerance=0):
+    """Returns the weights, each tissue's `a` and the bound of every round."""
+    alpha, bounds = np.ones(weights.shape[1]), []
     for _ in range(rounds):
         a = proportions(weights, tissues, alpha)
         log_f = sum(np.log(density(x, weights, x) + 1e-300) for x in values.T)
         weights = softmax(log_f + digamma(a)[tissues], axis=1)
-    return weights, proportions(weights, tissues, alpha), bound(log_f, tissues, a, alpha)
+        bounds.append(bound(log_f, tissues, a, alpha))
+        if len(bounds) > 3 and np.ptp(bounds[-4:]) < 3 * tolerance * len(values):
+            break
+    return weights, proportions(weights, tissues, alpha), bounds
 
 
 def robust_left_out(places, weights, estimator):
