@@ -133,7 +133,7 @@ def training(report):
             twin.fit(rows.values, rows.codes, start, 250, twin.binned_density, TOLERANCE)[2]
         )
     )
-    note = f"{load_model(model).facts['rounds']} full rounds after the pilot; the twin's loop alone took {len(bounds)}"
+    note = f"{load_model(model).facts['rounds']} rounds after the pilot; the twin's loop alone: {len(bounds)}"
     report.add("`train`, 508,000 rows", ours, "NumPy twin", peer, note)
     report.add("the same through the Python API", time_call(lambda: train(rows)), "NumPy twin", peer)
     places = np.array(

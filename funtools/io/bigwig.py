@@ -17,7 +17,7 @@ import numpy as np
 from funtools.arrays import Array
 from funtools.errors import DataError
 from funtools.genome import Genome, sorted_genome
-from funtools.io.files import StrPath, replacing
+from funtools.io.files import Room, StrPath, replacing
 from funtools.io.signal import SECTION, SectionIndex, Signal
 
 _MAGIC = struct.pack("<I", 0x888FFC26)
@@ -117,13 +117,14 @@ def _read_chromosomes(data: mmap.mmap, offset: int) -> Array:
 
 
 class BigWigWriter:
-    def __init__(self, file: Any) -> None:
-        self._file = file
+    def __init__(self, file: Any, room: Room) -> None:
+        self._file, self._room = file, room
         self.entries = 0
 
     def add(self, chrom: str, starts: Array, ends: Array, values: Array) -> None:
         """Append intervals, in the genome's order."""
         if len(starts):
+            self._room.require(12 * len(starts))
             self._file.addEntries(
                 [chrom] * len(starts),
                 starts.tolist(),
@@ -140,11 +141,13 @@ def create_bigwig(path: StrPath, genome: Genome) -> Iterator[BigWigWriter]:
 
     unfinished = DataError(f"cannot finish {path}; check the free space on its disk")
     with replacing(path) as temporary:
+        room = Room(temporary)
+        room.require(sum(len(name) + 16 for name in genome))
         try:
             file = pyBigWig.open(str(temporary), "w")
             try:
                 file.addHeader(list(genome.lengths.items()))
-                writer = BigWigWriter(file)
+                writer = BigWigWriter(file, room)
                 yield writer
             except BaseException:
                 temporary.unlink()  # now, because closing takes seconds in which the process may be killed

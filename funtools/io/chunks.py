@@ -10,6 +10,7 @@ import numpy as np
 
 from funtools.arrays import Array
 from funtools.errors import DataError
+from funtools.io.files import Room
 from funtools.parallel import thread_map
 
 Corner = tuple[int, ...]
@@ -18,8 +19,8 @@ Corner = tuple[int, ...]
 class ChunkedArray:
     """A gzip dataset. A chunk is named by its corner: the index of its first element."""
 
-    def __init__(self, dataset: h5py.Dataset, source: str) -> None:
-        self._dataset, self._source = dataset, source
+    def __init__(self, dataset: h5py.Dataset, source: str, room: Room | None = None) -> None:
+        self._dataset, self._source, self._room = dataset, source, room
         self.shape: tuple[int, ...] = dataset.shape
         self.chunks: tuple[int, ...] = dataset.chunks
         self.dtype = dataset.dtype
@@ -67,6 +68,8 @@ class ChunkedArray:
         return deflate.zlib_compress(np.ascontiguousarray(values, self.dtype).reshape(-1).view(np.uint8), 1)
 
     def write(self, corner: Corner, packed: bytes) -> None:
+        if self._room:
+            self._room.require(len(packed))
         self.stored.add(corner)
         self._dataset.id.write_direct_chunk(corner, packed)
 

@@ -3,6 +3,7 @@
 import os
 import secrets
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -120,6 +121,24 @@ def replacing(path: StrPath) -> Iterator[Path]:
         raise
     finally:
         temporary.unlink(missing_ok=True)
+
+
+class Room:
+    """Tries the disk ahead of a writer: HDF5 and pyBigWig crash or hang when a write of theirs fails."""
+
+    SLACK = 1 << 18
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._proven = path, 0
+
+    def require(self, size: int) -> None:
+        """Raise OSError unless `size` more bytes fit."""
+        end = self._path.stat().st_size
+        if end + size + self.SLACK > self._proven:
+            with tempfile.TemporaryFile(dir=self._path.parent) as probe:
+                probe.seek(end)  # a limit on file sizes counts too
+                probe.write(bytes(size + 2 * self.SLACK))
+            self._proven = end + size + 2 * self.SLACK
 
 
 def open_output(path: StrPath | None) -> AbstractContextManager[BinaryIO]:

@@ -17,7 +17,7 @@ from funtools.errors import DataError
 from funtools.feedback import listing
 from funtools.genome import Genome
 from funtools.io.chunks import ChunkedArray
-from funtools.io.files import StrPath, input_format, replacing, require_format
+from funtools.io.files import Room, StrPath, input_format, replacing, require_format
 from funtools.io.provenance import current_command
 from funtools.io.tsv import text_column
 
@@ -38,8 +38,8 @@ def _unescape(name: str) -> str:
 class Store:
     """An open funtools file: attributes, tables, arrays and perhaps a genome."""
 
-    def __init__(self, file: h5py.File, name: str) -> None:
-        self._file = file
+    def __init__(self, file: h5py.File, name: str, room: Room | None = None) -> None:
+        self._file, self._room = file, room
         self.name = name
         self.kind = str(file.attrs["kind"])
         self.format_version = str(file.attrs["format_version"])
@@ -137,17 +137,25 @@ class Store:
         # HDF5 refuses a chunk larger than a fixed-size array.
         limit = tuple(map(max, shape, chunks))
         options = {"chunks": chunks, "maxshape": limit, "compression": "gzip", "fillvalue": fill}
-        return ChunkedArray(group.create_dataset(_escape(name), shape, dtype, **options), self.name)
+        return ChunkedArray(
+            group.create_dataset(_escape(name), shape, dtype, **options), self.name, self._room
+        )
 
     def _write(self, group: h5py.Group, name: str, values: Array) -> None:
         if values.dtype.kind in "OU":
             strings = [_storable(value) for value in values.tolist()]
+            self._require_room(sum(map(len, strings)) + 48 * len(strings))
             group.create_dataset(_escape(name), (len(strings),), h5py.string_dtype(), strings)
         elif values.nbytes < 1 << 14:
+            self._require_room(values.nbytes)
             group.create_dataset(_escape(name), data=values)
         else:
             rows = min(len(values), max(1, _CHUNK_BYTES * len(values) // values.nbytes))
             self._create(group, name, values.shape, (rows, *values.shape[1:]), values.dtype).write_all(values)
+
+    def _require_room(self, size: int) -> None:
+        if self._room:
+            self._room.require(size)
 
     def _read(self, dataset: h5py.Dataset) -> Array:
         if dataset.dtype.kind == "O":
@@ -178,8 +186,9 @@ def create_store(path: StrPath, kind: str, inputs: Sequence[StrPath] = ()) -> It
         "inputs": [os.fspath(name) for name in inputs],
     }
     with replacing(path) as temporary:
-        # Without a chunk cache, a full disk fails the write that meets it, not the closing of a dataset.
-        file = h5py.File(temporary, "w", locking=False, rdcc_nbytes=0)
+        room = Room(temporary)
+        room.require(0)
+        file = h5py.File(temporary, "w", locking=False)
         try:
             version = ".".join(map(str, FORMAT_VERSION))
             file.attrs.update(
@@ -187,7 +196,7 @@ def create_store(path: StrPath, kind: str, inputs: Sequence[StrPath] = ()) -> It
             )
             file.create_group("tables", track_order=True)
             file.create_group("arrays", track_order=True)
-            yield Store(file, os.fspath(path))
+            yield Store(file, os.fspath(path), room)
         except BaseException:
             with suppress(OSError, RuntimeError):
                 file.close()

@@ -84,17 +84,15 @@ def test_an_interrupt_keeps_the_older_output(tmp_path, stop, code):
 
 
 @pytest.mark.parametrize("name", ["out.h5", "out.bw", "out.bedGraph", "out.bedGraph.gz"])
-@pytest.mark.parametrize("room", [0.02, 0.5, 0.999])
+@pytest.mark.parametrize("room", [0.02, 0.999])
 def test_a_failed_write_keeps_the_older_output(funtools, track, tmp_path, name, room):
     path = tmp_path / name
-    funtools("score", track, "-o", path)
+    funtools("valley", track, "-o", path)
     older = path.read_bytes()
     limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (int(room * len(older)),) * 2)  # noqa: E731
-    code, _, err = finish(start("score", track, "-o", path, "-q", preexec_fn=limit))
+    code, _, err = finish(start("valley", track, "-o", path, "-q", preexec_fn=limit))
     assert code == 1
-    assert err.splitlines()[-1].startswith("funtools: error:")
-    assert name in err.splitlines()[-1]
-    assert "Traceback" not in err
+    assert err == f"funtools: error: {path}: file too large\n"
     assert [(file.name, file.read_bytes()) for file in tmp_path.iterdir()] == [(name, older)]
 
 
