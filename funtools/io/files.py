@@ -4,7 +4,7 @@ import os
 import secrets
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import BinaryIO, Literal
@@ -32,7 +32,7 @@ def input_format(path: StrPath) -> Format:
     """What a file holds, by its first bytes. A pipe is text, and is left unread."""
     if os.fspath(path) == "-" or (os.path.exists(path) and not os.path.isfile(path)):
         return "text"
-    refuse_if_output(path)
+    _refuse_if_guarded(path)
     with open(path, "rb") as file:
         head = file.read(24)
     found, promised = _MAGIC.get(head[:4], "text"), output_format(path)
@@ -63,7 +63,7 @@ def open_input(path: StrPath) -> BinaryIO:
     """A file or `-` for reading, decompressed if need be."""
     from xopen import xopen
 
-    refuse_if_output(path)
+    _refuse_if_guarded(path)
     return xopen("/dev/stdin" if os.fspath(path) == "-" else path, "rb", threads=0)
 
 
@@ -86,10 +86,15 @@ def guarding(output: StrPath) -> Iterator[None]:
         _guarded.pop()
 
 
-def refuse_if_output(path: StrPath) -> None:
-    for output in _guarded:
+def refuse_overwriting_inputs(output: StrPath, inputs: Iterable[StrPath]) -> None:
+    for path in inputs:
         if os.path.isfile(output) and os.path.isfile(path) and os.path.samefile(path, output):
             raise UsageError(f"{output} is both an input and the output; choose another output")
+
+
+def _refuse_if_guarded(path: StrPath) -> None:
+    for output in _guarded:
+        refuse_overwriting_inputs(output, [path])
 
 
 def _is_stream(path: StrPath) -> bool:
