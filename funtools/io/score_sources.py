@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,11 +15,11 @@ from funtools.bins import WINDOW_BINS, Window
 from funtools.errors import DataError
 from funtools.genome import Genome, Region, sorted_genome
 from funtools.io.bed import Intervals
-from funtools.io.binned import BinnedTracks
-from funtools.io.chunks import ChunkedArray
 from funtools.io.signal import Signal
-from funtools.io.store import Store
 from funtools.io.variants import Variants
+
+if TYPE_CHECKING:
+    from funtools.io.store import Store
 
 _SIGNAL_SPAN = 25 * WINDOW_BINS
 VARIANT_RUN = 1 << 17
@@ -88,6 +89,10 @@ class Regions(Source):
         )
         self.steps_per_base = len(edges) / sum(self.genome.lengths.values())
 
+    def edges(self, chrom: str) -> Ints:
+        """The start and end of each merged interval in turn, on a chromosome in any spelling."""
+        return self._edges.get(self.genome.find(chrom) or "", np.empty(0, np.int64))
+
     def at(self, chrom: str, bases: Ints) -> Floats32:
         edges = self._edges[chrom]
         first, last = edges.searchsorted(bases[[0, -1]], "right")
@@ -128,7 +133,9 @@ class SignalScores(Source):
 class BinnedScores(Source):
     """A file of kind `scores`."""
 
-    def __init__(self, store: Store, tracks: Sequence[int]) -> None:
+    def __init__(self, store: "Store", tracks: Sequence[int]) -> None:
+        from funtools.io.binned import BinnedTracks
+
         self._bins, self._tracks = BinnedTracks.open(store), tracks
         self.genome, self.count = self._bins.grid.genome, len(tracks)
         self.steps_per_base = 1 / self._bins.grid.bin_size
@@ -155,7 +162,7 @@ class BinnedScores(Source):
 class VariantScores(Source):
     """A file of kind `variant-scores`."""
 
-    def __init__(self, store: Store, columns: Sequence[str]) -> None:
+    def __init__(self, store: "Store", columns: Sequence[str]) -> None:
         self._columns = [store.column("scores", name) for name in columns]
         self.genome, self.count = store.genome, len(columns)
         table = store.table("scores", ["chrom", "pos"])
@@ -181,7 +188,7 @@ class VariantScores(Source):
         rows = np.arange(run * VARIANT_RUN, min((run + 1) * VARIANT_RUN, len(self.variants)))
         values = np.empty((self.count, len(rows)), np.float32)
         for out, column in zip(values, self._columns, strict=True):
-            if isinstance(column, ChunkedArray) and column.chunks == (VARIANT_RUN,):
+            if not isinstance(column, np.ndarray) and column.chunks == (VARIANT_RUN,):
                 out[:] = column.read((int(rows[0]),))[: len(rows)]
             else:
                 out[:] = column.take(rows)

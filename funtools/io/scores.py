@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,11 +21,13 @@ from funtools.io.files import StrPath, file_stem, input_format
 from funtools.io.prefixes import split_name
 from funtools.io.score_sources import BinnedScores, Regions, SignalScores, Source, Steps, VariantScores
 from funtools.io.segments import parse_segmentation
-from funtools.io.store import Store, open_store
 from funtools.io.table import Rows, TextTable, is_number
 from funtools.io.tracks import open_signal
 from funtools.io.variants import Variants
 from funtools.parallel import thread_map
+
+if TYPE_CHECKING:
+    from funtools.io.store import Store
 
 _PACKED = r"(\.(gz|bgz|bz2|xz|zst))?$"
 _SCORE_FILE = re.compile(r"\.(h5|hdf5|bw|bigwig|bedgraph|bdg|bg|bed|[a-z]+peak)" + _PACKED, re.IGNORECASE)
@@ -237,7 +240,7 @@ def _read_bed(table: TextTable) -> tuple[Intervals, set[str]]:
 
 
 def _open_stored(
-    store: Store, name: str | None, parts: Sequence[str], tissues: Sequence[str] | None
+    store: "Store", name: str | None, parts: Sequence[str], tissues: Sequence[str] | None
 ) -> tuple[Source, list[Track]]:
     table = store.table("tracks", ["name", "tissue", "part"])
     tracks = list(map(Track, *table.values()))
@@ -305,6 +308,8 @@ def open_scores(
         for (name, path), is_h5 in zip(named, stored, strict=True):
             source: Source | None
             if is_h5:
+                from funtools.io.store import open_store
+
                 store = stack.enter_context(open_store(path, "scores", "variant-scores"))
                 source, found = _open_stored(store, name, parts, tissues)
             else:
