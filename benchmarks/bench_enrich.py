@@ -4,6 +4,7 @@ Whole-genome inputs are real chr21-22 data laid end to end, or simulated. MOODS_
 MOODS-python, if this one does not.
 """
 
+import compileall
 import os
 import shutil
 import subprocess
@@ -13,7 +14,7 @@ from itertools import combinations
 
 import numpy as np
 
-from benchmarks.harness import DATA, Report, time_funtools, time_process, work_directory
+from benchmarks.harness import DATA, ROOT, Report, time_funtools, time_process, work_directory
 from funtools.genome import is_autosome, known_builds
 from funtools.io.motifs import read_motifs
 from funtools.io.segments import read_segmentation
@@ -129,7 +130,6 @@ def job_overlap(report):
         peer = has_peer and time_process(
             *("ChromHMM", "OverlapEnrichment", "-noimage", segments, annotations, WORK / "chromhmm"),
             env={"JAVA_TOOL_OPTIONS": "-Xmx8g"},
-            repeat=2,
         )
         count = len(read_segmentation(segments).starts)
         job = f"overlap, {states} states in {count:,} segments, 25 annotations"
@@ -291,6 +291,8 @@ def main():
     chosen = sys.argv[1:] or list(JOBS)
     if not set(chosen) <= set(JOBS):
         sys.exit(f"the jobs are {', '.join(JOBS)}")
+    # An installed package has its bytecode; a checkout may not.
+    compileall.compile_dir(ROOT / "funtools", quiet=1)
     report = Report("enrich")
     for name in chosen:
         JOBS[name](report)

@@ -20,3 +20,8 @@ int ft_pair_minima(const float *values, int64_t rows, int64_t columns, const flo
     free(tile);
     return status;
 }
+
+void ft_shared_bases(const int64_t *events, int64_t count, int64_t tracks, int64_t *on, int64_t *sums)
+{
+    FT_PICK(shared_bases)(events, count, tracks, on, sums);
+}

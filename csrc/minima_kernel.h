@@ -34,3 +34,18 @@ FT_FUNCTION int FT_NAME(pair_minima)(const float *values, int64_t rows, int64_t 
     }
     return FT_MINIMA_OK;
 }
+
+/* An overlap's length is its end less its start, and each is an event of one track while the other is on. */
+FT_FUNCTION void FT_NAME(shared_bases)(const int64_t *events, int64_t count, int64_t tracks, int64_t *restrict on,
+                                       int64_t *restrict sums)
+{
+    for (int64_t i = 0; i < count; i++) {
+        int64_t track = events[i] & 0xffff, change = on[track] ? events[i] >> 16 : -(events[i] >> 16);
+        int64_t *row = sums + track * tracks;
+        for (int64_t other = 0; other < tracks; other++) {
+            int64_t own = -(int64_t)(other == track);
+            row[other] += change & (on[other] | own);
+            on[other] ^= own;
+        }
+    }
+}

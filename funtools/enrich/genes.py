@@ -88,6 +88,8 @@ class _Universe:
         for id_, owner in zip(ids, self.owners.tolist(), strict=False):
             self._numbers.setdefault(_key(id_), owner)
         self._numbers.pop("", None)
+        if not self._numbers:
+            raise DataError("the genes have no names; give them a column `gene`")
 
     def find(self, names: Sequence[str]) -> Ints:
         """-1 for a gene that is not among them."""

@@ -1,14 +1,17 @@
 """The generalised Jaccard index between tissues: the sum of minima over the sum of maxima."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from funtools._native.minima import pair_minima
+from funtools._native.minima import pair_minima, shared_bases
 from funtools.arrays import Array, Columns, Floats, Floats32, Ints
 from funtools.enrich.results import quotient
 from funtools.enrich.tracks import FUNCTIONAL, map_variants
 from funtools.errors import DataError
 from funtools.feedback import listing, note, progress
 from funtools.genome import Region
+from funtools.io.score_sources import Regions
 from funtools.io.scores import Scores, Track
 from funtools.io.tsv import text_column, unique_names
 from funtools.io.variants import Variants
@@ -42,7 +45,11 @@ def jaccard(scores: Scores, variants: Variants | None = None, within: Scores | N
         counted = True if within is None else (steps.values[count:] > FUNCTIONAL).any(axis=0)
         return minima(steps.values[:count], steps.widths * counted)
 
-    if variants is None:
+    beds = [source for source in scores.sources if isinstance(source, Regions)]
+    parts: Iterable[Array]
+    if variants is None and within is None and len(beds) == count:
+        parts = thread_map(lambda chrom: shared_bases([bed.edges(chrom) for bed in beds]), scores.genome)
+    elif variants is None:
         windows = joined.windows()
         parts = progress(thread_map(in_window, windows), "genome", len(windows))
     else:

@@ -12,8 +12,7 @@ from funtools.io.files import StrPath, file_stem, input_format
 from funtools.io.score_sources import Regions
 from funtools.io.scores import Scores, Track, open_scores
 from funtools.io.segments import Segmentation, parse_segmentation, read_segmentation
-from funtools.io.store import open_store
-from funtools.io.table import TextTable
+from funtools.io.table import TextTable, is_number
 
 MOST_STATES = 1000
 _TRACK_FILE = re.compile(r"\.(bedgraph|bdg|bg|[a-z]+peak)(\.\w+)?$", re.IGNORECASE)
@@ -23,6 +22,8 @@ def read_states(path: StrPath, threshold: float = FUNCTIONAL) -> Segmentation:
     """A BED with states, or an `.h5` of them. A plain BED or a score track has two: itself and `other`."""
     form = input_format(path)
     if form == "h5":
+        from funtools.io.store import open_store
+
         with open_store(path, "segmentation", "scores") as store:
             if store.kind == "segmentation":
                 return read_segmentation(path)
@@ -37,10 +38,12 @@ def read_states(path: StrPath, threshold: float = FUNCTIONAL) -> Segmentation:
             track = Track(file_stem(path), file_stem(path))
             return _against_the_rest(Scores([Regions(intervals, table.name)], [track]), 0)
         segmentation = parse_segmentation(table)
+    if all(map(is_number, segmentation.labels)) and not all(map(str.isdecimal, segmentation.labels)):
+        raise DataError(f"{table.name} has scores, not states, in its fourth column; name it .bedGraph")
     if len(segmentation.labels) > MOST_STATES:
         raise DataError(
             f"{table.name} has {len(segmentation.labels):,} states, past the limit of {MOST_STATES:,}; "
-            "if its fourth column is not the state, keep three columns, or name it .bedGraph"
+            "if its fourth column is not the state, keep three columns"
         )
     if len(segmentation.labels) == 1:
         track = Track(segmentation.labels[0], "")

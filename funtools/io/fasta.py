@@ -23,7 +23,7 @@ def read_fasta(path: StrPath) -> Iterator[tuple[str, int, Array]]:
         for title, text in _records(block):
             if title is not None:
                 name, offset = "".join(title.decode(errors="replace").split()[:1]), 0
-            codes = text.translate(_TRANSLATION, b" \t\n\r")
+            codes = text.translate(_TRANSLATION, b" \t\n")
             if codes and name is None:
                 raise DataError(f"{source} does not begin with '>'; give a FASTA file")
             if _FOREIGN in codes:
@@ -57,7 +57,7 @@ def _blocks(path: StrPath) -> Iterator[bytes]:
             while block:
                 if block.rfind(b">") > block.rfind(b"\n"):
                     block += stream.readline(_BLOCK)
-                yield block
+                yield block.replace(b"\r", b"\n")
                 block = stream.read(_BLOCK)
         except Exception as error:  # each decompressor has its own kind
             raise DataError(

@@ -19,11 +19,11 @@ _STRANDS = {"+": 1, "1": 1, "+1": 1, ".": 1, "*": 1, "-": -1, "-1": -1}
 _SPELLINGS = {
     "chrom": (*CHROM_NAMES, "gene_chr", "seqname", "chromosome_name", "chromosome/scaffold name"),
     "tss": ("tss", "transcription_start_site", "transcription start site (tss)", *POS_NAMES),
-    "start": ("start", "chromstart", "txstart", "gene_start", "start_position", "gene start (bp)"),
-    "end": ("end", "chromend", "txend", "gene_end", "end_position", "gene end (bp)"),
+    "start": ("start", "chromstart", "txstart", "gene_start", "start_position", "gene start (bp)", "left"),
+    "end": ("end", "chromend", "txend", "gene_end", "end_position", "gene end (bp)", "right"),
     "strand": ("strand",),
     "name": ("symbol", "gene_symbol", "gene_name", "hgnc_symbol", "name2", "gene", "name"),
-    "id": ("gene_id", "gene_ids", "ensembl_gene_id", "gene stable id", "id"),
+    "id": ("gene_id", "geneid", "gene_ids", "ensembl_gene_id", "gene stable id", "id"),
 }
 _ATTRIBUTES = [
     re.compile(rf'(?:^|[; ])(?:{keys})[ =]"?([^";]+)')

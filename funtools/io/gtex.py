@@ -96,7 +96,7 @@ def _read_tissue(path: str, most_q: float, all_pairs: bool) -> tuple[Variants, t
 
 
 def _leads(genes: Array, p: Array, positions: Ints) -> Ints:
-    """The row of each gene's smallest p-value; of tied rows, the first along the chromosome."""
+    """The row of each gene's smallest p-value (if tied, the first by position), and rows of no gene."""
     runs = np.flatnonzero(np.append(True, genes[1:] != genes[:-1]))
     seen: dict[str, int] = {}
     codes = np.repeat(
@@ -104,6 +104,7 @@ def _leads(genes: Array, p: Array, positions: Ints) -> Ints:
     )
     p, smallest = np.nan_to_num(p, nan=2.0), np.full(len(seen), np.inf)
     np.minimum.at(smallest, codes, p)
-    tied = np.flatnonzero(p == smallest[codes])
+    unnamed = np.isin(codes, [seen.get("", -1), seen.get("NA", -1)])
+    tied = np.flatnonzero((p == smallest[codes]) & ~unnamed)
     tied = tied[np.lexsort((positions[tied], codes[tied]))]
-    return tied[np.diff(codes[tied], prepend=-1) != 0]
+    return np.append(tied[np.diff(codes[tied], prepend=-1) != 0], np.flatnonzero(unnamed))

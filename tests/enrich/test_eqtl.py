@@ -81,6 +81,11 @@ def test_pairs_are_cut_to_leads(tmp_path, name, header, id_, build):
     assert len(read_eqtls([path], all_pairs=True)["Liver"]) == 5
 
 
+def test_rows_of_no_gene_are_all_kept(tmp_path):
+    path = write_rows(tmp_path / "A.tsv", [("snp", "gene", "p"), ("1:5", "NA", 0.01), ("1:6", "NA", 0.02)])
+    assert read_eqtls([path])["A"].positions.tolist() == [5, 6]
+
+
 def test_a_directory_with_both_kinds_gives_each_tissue_once(tmp_path):
     write_rows(
         tmp_path / "A.egenes.txt",

@@ -31,6 +31,7 @@ GTF = 'chr1\tx\t{}\t{}\t{}\t.\t-\t.\tgene_id "ENSG1.2"; gene_name "A"; gene_type
         "chr1\t50\t100\tA\t0\t-\n",
         "gene,chrom,tss,strand\nA,chr1,100,-1\n",
         "ENSG1\tchr1\t99\t-\tA\n",
+        "geneid chr left right strand\nA chr1 50 100 -\n",
         "#Gene_IDs\tCHROM\tPOS\tSTRAND\tSymbol\nENSG1\tchr1\t99\t-\tA\n",
         GTF.format("exon", 10, 20) + GTF.format("exon", 90, 100),
         GTF.format("gene", 10, 100)

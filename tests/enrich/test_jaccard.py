@@ -4,7 +4,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from funtools._native.minima import pair_minima
+from funtools._native.minima import pair_minima, shared_bases
 from funtools.enrich.jaccard import cluster_order, scaling_coordinates
 from funtools.genome import Genome
 from funtools.io.store import create_store
@@ -25,6 +25,12 @@ def test_kernel_equals_its_twin(simd, shape):
     sums = pair_minima(values, weights)
     index = sums / (sums.diagonal() + sums.diagonal()[:, None] - sums)
     np.testing.assert_allclose(index, plain.jaccard(values, weights), rtol=1e-6)
+
+
+def test_regions_share_what_their_bases_do(simd):
+    inside = np.random.default_rng(0).random((11, 500)) < np.linspace(0, 1, 11)[:, None]
+    edges = [np.flatnonzero(np.diff(row, prepend=False, append=False)) for row in inside]
+    np.testing.assert_array_equal(shared_bases(edges), inside.astype(int) @ inside.T)
 
 
 def test_tracks_of_any_kind_are_compared_base_by_base(funtools, tmp_path):

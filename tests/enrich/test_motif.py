@@ -72,7 +72,7 @@ def test_counts_do_not_depend_on_chunks_or_blocks(tmp_path, monkeypatch, chunk):
     text = letters(bases)
     path = tmp_path / "g.fa.gz"
     path.write_bytes(
-        gzip.compress(f">2 a > b\r\n{text[:70]}\r\n{text[70:].lower()}\r\n>Un\nACGT\n>1\n{text}".encode())
+        gzip.compress(f">2 a > b\r\n{text[:70]}\r\n{text[70:].lower()}\r\n>Un\rACGT\n>1\n{text}".encode())
     )
     states = np.full(2000, -1)
     for start, end, state in rows:

@@ -112,6 +112,11 @@ def test_tracks_serve_on_either_side(funtools, tmp_path):
     assert "x: NA" in run.err
 
 
+def test_scores_are_not_taken_for_states(funtools, tmp_path):
+    track = write_rows(tmp_path / "t.bed", [("chr1", 0, 200, 0.9), ("chr1", 200, 1000, 0.5)])
+    assert ".bedGraph" in funtools("enrich", "overlap", track, track, code=1).err
+
+
 def read_chromhmm(path):
     header, *rows = (line.split("\t") for line in path.read_text().splitlines())
     return header, np.array([row[1:] for row in rows if row[0] != "Base"], float)
