@@ -48,6 +48,15 @@ def test_every_output_holds_the_twins_posteriors(segment, binary, tmp_path):
     assert len({(row[3], row[8]) for row in dense}) == len({row[8] for row in dense}) == 4
 
 
+def test_an_h5_output_may_come_with_a_browser_file_and_replace_an_older_one(segment, binary, tmp_path):
+    segment(binary, "--browser", tmp_path / "plain.bed")
+    for _ in range(2):
+        segment(binary, "-o", tmp_path / "s.h5", "--browser", tmp_path / "d.bed")
+    assert (tmp_path / "d.bed").read_text() == (tmp_path / "plain.bed").read_text()
+    with open_store(tmp_path / "s.h5", "segmentation") as store:
+        assert store.attribute("states") == 4
+
+
 def test_columns_are_matched_by_name_and_pieces_are_joined(segment, binary, tmp_path):
     write_matrix(tmp_path / "a/x_binary.txt", "c", "chr1", MODEL.names[::-1], CALLS[:, ::-1])
     write_matrix(tmp_path / "b/x_binary.txt", "c", "chr1", MODEL.names[:2], CALLS[:, :2])
