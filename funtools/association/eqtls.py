@@ -41,7 +41,7 @@ def eqtl_overlap(
         frequencies = minor_allele_frequencies(people, genotypes.rows)
         chosen, pool = (np.flatnonzero(among & (frequencies > least)) for among in (listed, ~listed))
         if not (len(chosen) and len(pool) and genes):
-            results.append((name, len(chosen), 0, 0, np.nan, np.nan, np.nan))
+            results.append((name, len(chosen), 0, 0, np.nan, np.nan, np.nan, 0, np.nan))
             continue
         drawn = pool[matched_draws(frequencies[chosen], frequencies[pool], draws, rng)]
         sets = genotypes.rows[np.vstack([chosen, drawn])]
@@ -49,8 +49,20 @@ def eqtl_overlap(
         hits = hits[np.lexsort((hits.rows, hits.log_p.round(9)))]
         eqtls, egenes = np.array([_count_eqtls(hits, rows) for rows in sets]).T
         above, p = (eqtls[1:] < eqtls[0]).mean(), (eqtls >= eqtls[0]).mean()
-        results.append((name, len(chosen), eqtls[0], egenes[0], eqtls[1:].mean(), above, p))
-    names = "set", "variants", "eqtls", "genes", "random_eqtls", "above_random", "p"
+        passing = np.isin(sets, hits.rows).sum(axis=1)
+        best = eqtls[0], egenes[0], eqtls[1:].mean(), above, p
+        results.append((name, len(chosen), *best, passing[0], passing[1:].mean()))
+    names = (
+        "set",
+        "variants",
+        "eqtls",
+        "genes",
+        "random_eqtls",
+        "above_random",
+        "p",
+        "passing",
+        "random_passing",
+    )
     return dict(zip(names, map(np.array, zip(*results, strict=True)), strict=True))
 
 

@@ -181,7 +181,7 @@ def test_gqtls_that_are_eqtls(associate, tmp_path):
     hits = write_rows(tmp_path / "hits.tsv", ["chrom", "pos"], [[1, 1000 * row] for row in range(1, 6)])
     options = ("--gqtls", hits, "--bfile", write_panel(tmp_path / "panel", dosages))
     table = associate(*options, matrix=write_matrix(tmp_path / "genes.tsv", values)).table
-    assert numbers(table, "variants", "eqtls", "genes").T.tolist() == [[5, 3, 4], [4, 3, 4]]
+    assert numbers(table, "variants", "eqtls", "genes", "passing").T.tolist() == [[5, 3, 4, 3], [4, 3, 4, 3]]
     assert numbers(table, "p").max() < 0.02
 
 
