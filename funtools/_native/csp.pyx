@@ -5,6 +5,8 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 import numpy as np
 
+from funtools.arrays import aligned_zeros
+
 cdef extern from "csp.h" nogil:
     enum: FT_CSP_EPIGENOMES, FT_CSP_GROUPS, FT_CSP_PATTERNS, FT_CSP_TILE, FT_CSP_STRIDE, FT_CSP_CLOSED
     ctypedef struct ft_rows:
@@ -124,9 +126,7 @@ cdef class Patterns:
         counter = np.take_along_axis(np.argsort(order, axis=1), groups.astype(np.int64), 1) - 1
         pattern, epigenome = np.nonzero(counter >= 0)
         word, shift = np.divmod(counter[pattern, epigenome] * bits, 32)
-        # Whole cache lines: a load that straddles two costs double.
-        room = np.zeros((epigenomes + 1) * words * lanes + 16, np.int32)
-        members = room[-room.ctypes.data % 64 // 4:][:len(room) - 16].reshape(-1, words, lanes)
+        members = aligned_zeros((epigenomes + 1, words, lanes), np.int32)
         members[epigenome, word, pattern] = 1 << shift
         members[epigenomes] = members.sum(0)
 

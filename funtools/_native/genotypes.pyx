@@ -5,6 +5,8 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 import numpy as np
 
+from funtools.arrays import aligned_zeros
+
 cdef extern from "genotypes.h" nogil:
     enum: FT_GROUP, FT_PANEL, FT_PLANES
     ctypedef struct ft_snp:
@@ -28,12 +30,6 @@ cdef extern from "genotypes.h" nogil:
 
 GROUP = FT_GROUP
 SNP = np.dtype([("mean", "f4"), ("scale", "f4"), ("copies", "i4"), ("missing", "i4")])
-
-
-cdef object aligned(Py_ssize_t count, dtype):
-    """Zeros that start on a cache line: a vector load across two costs double."""
-    room = np.zeros(4 * count + 64, np.uint8)
-    return room[-room.ctypes.data % 64:][:4 * count].view(dtype)
 
 
 cdef void *address(array) except? NULL:
@@ -89,7 +85,7 @@ cdef class Genotypes:
         check_indices(rows, self.data.count)
         if not (0 < rows.shape[0] <= FT_GROUP and 0 <= start <= stop <= self.data.count):
             raise ValueError("the rows or the range do not fit")
-        cdef uint32_t[::1] scratch = aligned(FT_GROUP * FT_PLANES * self.data.words, np.uint32)
+        cdef uint32_t[::1] scratch = aligned_zeros((FT_GROUP * FT_PLANES * self.data.words,), np.uint32)
         values = np.empty((stop - start, FT_GROUP), np.float32)
         cdef float *out = <float *>address(values)
         with nogil:
@@ -105,13 +101,13 @@ cdef class Genotypes:
             raise ValueError("the lengths differ")
         if not self.data.samples == other.data.samples > 2:
             raise ValueError("both sides need the same people, and three or more")
-        cdef uint32_t[::1] scratch = aligned(FT_GROUP * FT_PLANES * self.data.words, np.uint32)
-        sums = aligned(groups * annotations * FT_GROUP, np.float32)
+        cdef uint32_t[::1] scratch = aligned_zeros((FT_GROUP * FT_PLANES * self.data.words,), np.uint32)
+        sums = aligned_zeros((groups, annotations, FT_GROUP), np.float32)
         cdef float *out = <float *>address(sums)
         with nogil:
             for group in range(groups):
                 at = group * FT_GROUP
                 ft_add_ld_scores(&self.data, &rows[at], min(<Py_ssize_t>FT_GROUP, count - at), &other.data,
                                  &first[at], &last[at], &weights.data, &scratch[0], out + at * annotations)
-        by_annotation = sums.reshape(groups, annotations, FT_GROUP).transpose(1, 0, 2)
+        by_annotation = sums.transpose(1, 0, 2)
         return by_annotation.reshape(annotations, groups * FT_GROUP)[:, :count]
