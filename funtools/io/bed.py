@@ -6,6 +6,9 @@ from funtools.arrays import Ints
 from funtools.genome import MAX_POSITION, chromosome_key
 from funtools.io.table import Rows, TextTable, is_number, pool_labels
 
+# A spreadsheet's sums of coordinates and of state numbers would pass for an interval and its states.
+_TOTALS = {"total", "totals", "subtotal", "grand total", "sum", "count", "mean", "average"}
+
 
 @dataclass(frozen=True)
 class Intervals:
@@ -28,6 +31,9 @@ def parse_chromosomes(rows: Rows, column: int) -> tuple[Ints, list[str]]:
     codes, labels = rows.labels(column)
     if "" in labels:
         rows.require(codes != labels.index(""), column, "is not a chromosome")
+    for code, label in enumerate(labels):
+        if label.lower().rstrip(":") in _TOTALS:
+            rows.require(codes != code, column, "begins a row of totals, not a position; delete that row")
     return pool_chromosomes([(codes, labels)])
 
 
