@@ -38,3 +38,14 @@ def test_p_values_use_the_effective_number(funtools, numbers, files):
 def test_a_tissue_without_a_jaccard_index_is_named(funtools, files):
     files[-1].write_text(files[-1].read_text().replace("e3", "other"))
     assert "has no tissue e3" in funtools(*files, code=1).err
+
+
+@pytest.mark.parametrize("name", ["j.tsv", "j.h5"])
+def test_the_output_of_enrich_jaccard_is_read_in_any_order(funtools, files, tmp_path, name):
+    (tmp_path / "beds").mkdir()
+    for tissue in range(14):
+        start = 100 * (tissue % 7 if tissue < 12 else tissue)
+        (tmp_path / f"beds/e{tissue}.bed").write_text(f"chr1\t{start}\t{start + 50}\n")
+    funtools("enrich", "jaccard", tmp_path / "beds", "--cluster", "-o", tmp_path / name)
+    table = funtools(*files[:-1], tmp_path / name).table
+    assert (table["tissues"][0], table["effective_tissues"][0]) == ("12", "7")
