@@ -6,13 +6,14 @@ from decimal import Decimal
 import numpy as np
 from scipy.special import expit, logit
 
-from funtools.arrays import Columns, Floats
+from funtools.arrays import Array, Columns, Floats, Ints
 from funtools.csp.assign import note_uncovered
 from funtools.csp.predictor import Predictor
-from funtools.csp.study import CLUSTER_NAMES, read_with_columns
+from funtools.csp.study import CLUSTER_NAMES, TRAIT_NAMES, read_with_columns
 from funtools.errors import DataError, UsageError
 from funtools.feedback import listing, note
 from funtools.io.files import StrPath
+from funtools.io.gwas_columns import ADDITIVE, spellings_of
 from funtools.io.states import States
 from funtools.io.variants import Variants
 from funtools.stats import LOG_10, p_column
@@ -27,29 +28,36 @@ _PIP_NAMES = (
     "PICS_probability",
     "variable_prob",
 )
-_SET_NAMES = ("set", "cs", "cs_id", *CLUSTER_NAMES)
-_P_NAMES = ("p", "pval", "p_value", "pvalue", "p_bolt_lmm", "p_bolt_lmm_inf", "pval_nominal")
-_LOG_P_NAMES = ("log10p", "mlog10p", "neg_log_10_p_value", "pvalue_mlog")
+_SET_NAMES = ("set", "cs", "cs_id", "credible_set", *CLUSTER_NAMES)
+_LOCUS_NAMES = (*CLUSTER_NAMES, "region")
+# SuSiE files the variants of no set under -1.
+_NO_SET = ["-1", "-1.0", "NA", "NaN", "nan", ".", ""]
+_MOST_IN_A_SET = 1.5
 
 
 def read_credible_sets(
     path: StrPath, chain: StrPath | None = None, column: str | None = None, set_column: str | None = None
 ) -> Variants:
-    """Variants with the extra column `pip`, and `set` if the file has one."""
-    variants = read_with_columns(path, chain, ["pip"], pip=column or _PIP_NAMES, set=set_column or _SET_NAMES)
+    """Variants with the extra column `pip`, and `set`, `locus` and `trait` if the file has them."""
+    pip, sets = column or _PIP_NAMES, set_column or _SET_NAMES
+    variants = read_with_columns(
+        path, chain, ["pip"], pip=pip, set=sets, locus=_LOCUS_NAMES, trait=TRAIT_NAMES
+    )
     _check_probabilities(variants, "pip")
     return variants
 
 
 def read_gwas(path: StrPath, chain: StrPath | None = None, column: str | None = None) -> Variants:
     """Variants with the extra columns `p` and `log_p`. A named column holds p-values themselves."""
-    names = column or _P_NAMES
-    variants = read_with_columns(path, chain, ["p", "log"], p=names, log=_LOG_P_NAMES)
+    names = column or spellings_of("p")
+    variants = read_with_columns(
+        path, chain, ["p", "log"], p=names, log=spellings_of("log10p"), test=spellings_of("test")
+    )
     extra = variants.extra
     minus_log10 = extra.pop("log", None)
     if "p" not in extra and minus_log10 is not None:
-        extra["log_p"] = -LOG_10 * minus_log10
-        extra["p"] = np.exp(extra["log_p"].clip(max=1))
+        extra["log_p"] = -LOG_10 * abs(minus_log10)
+        extra["p"] = np.exp(extra["log_p"])
     _check_probabilities(variants, "p")
     if "log_p" not in extra:
         with np.errstate(divide="ignore"):
@@ -58,7 +66,17 @@ def read_gwas(path: StrPath, chain: StrPath | None = None, column: str | None = 
         if len(tiny := np.flatnonzero(extra["p"] == 0)) and os.path.isfile(path):
             texts = read_with_columns(path, None, p=names).extra["p"][tiny]
             extra["log_p"][tiny] = [float(Decimal(text.replace(",", ".")).ln()) for text in texts]
-    return variants
+    return _additive_only(variants)
+
+
+def _additive_only(variants: Variants) -> Variants:
+    """PLINK writes a row for each covariate too, with the covariate's p-value."""
+    tests = variants.extra.pop("test", np.empty(0, object))
+    kept = np.isin(tests, [test for test in set(tests) if ADDITIVE.fullmatch(test)])
+    if kept.all() or not kept.any():
+        return variants
+    note(f"{variants.source}: dropped {np.count_nonzero(~kept):,} for a test other than ADD")
+    return variants.select(kept)
 
 
 def _check_probabilities(variants: Variants, key: str) -> None:
@@ -88,17 +106,34 @@ def prior_logits(predictor: Predictor, states: States, variants: Variants, leave
     return np.nan_to_num(logits, nan=logit(base_rate))
 
 
+def _sets_of(variants: Variants) -> tuple[Array, Ints]:
+    """Each variant's set, by name and by number. Set numbers start again for each trait and locus."""
+
+    def numbered(names: Array) -> Ints:
+        labels = np.unique(names, return_inverse=True)[1]
+        return np.unique(labels * len(variants.chromosomes) + variants.codes, return_inverse=True)[1]
+
+    extra = variants.extra
+    own = names = extra.get("set", np.full(len(variants), "1", object))
+    member = ~np.isin(own, _NO_SET)
+    if len(set(extra.get("trait", ()))) > 1:
+        names = np.where(member, extra["trait"] + ":" + names, names)
+    if "locus" in extra:
+        # A locus column may also be each variant's own place, so it splits only what cannot be one set.
+        sets = numbered(names)
+        crowded = np.bincount(sets, np.nan_to_num(extra["pip"]))[sets] > _MOST_IN_A_SET
+        names = np.where(member & crowded & (extra["locus"] != own), extra["locus"] + ":" + names, names)
+    return names, numbered(names)
+
+
 def reweight(predictor: Predictor, states: States, variants: Variants, leave_out: bool = True) -> Columns:
     """Multiply each `pip` by the predicted odds, and make each set (or else chromosome) sum to 1."""
     logits, pips = prior_logits(predictor, states, variants, leave_out), variants.extra["pip"]
-    names = variants.extra.get("set", np.full(len(variants), "1", object))
-    labels = np.unique(names, return_inverse=True)[1]
-    sets = np.unique(labels * len(variants.chromosomes) + variants.codes, return_inverse=True)[1]
-    # SuSiE files the variants of no set under -1.
-    weights = np.where(np.isin(names, ["-1", "NA", ""]), np.nan, pips * np.exp(logits))
+    names, sets = _sets_of(variants)
+    weights = np.where(np.isin(names, _NO_SET), np.nan, pips * np.exp(logits))
     totals = np.bincount(sets, np.nan_to_num(weights))
     posterior = weights / np.where(totals > 0, totals, np.nan)[sets]
-    if crowded := np.count_nonzero(np.bincount(sets, np.where(np.isnan(weights), 0, pips)) > 1.5):
+    if crowded := np.count_nonzero(np.bincount(sets, np.where(np.isnan(weights), 0, pips)) > _MOST_IN_A_SET):
         note(
             f"the pips of {crowded:,} set(s) sum to over 1.5; if they hold several signals, give --set-column"
         )

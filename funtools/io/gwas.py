@@ -10,7 +10,7 @@ import numpy as np
 
 from funtools.arrays import Bools, Floats
 from funtools.errors import DataError
-from funtools.io.gwas_columns import GwasColumns
+from funtools.io.gwas_columns import ADDITIVE, GwasColumns
 from funtools.io.snps import SnpColumns, Snps, parse_bases
 from funtools.io.table import Rows, TextTable
 from funtools.stats import LOG_10
@@ -19,7 +19,6 @@ T = TypeVar("T")
 
 _VCF_FORMAT, _VCF_WIDTH = 8, 10
 _VCF_FIELDS = ("ES", "SE", "LP", "EZ", "AF", "SS", "SI")
-_ADDITIVE = re.compile(r"ADD(-WGR.*|-CONDTL)?", re.IGNORECASE)
 _NUMERIC = ("beta", "or", "z", "se", "log10p", "chisq", "n", "cases", "controls", "frq", "info", "nstudy")
 
 
@@ -78,7 +77,7 @@ class GwasFile:
         additive = np.ones(len(rows), bool)
         if "test" in at:
             codes, tests = rows.labels(at["test"])
-            additive = np.array([bool(_ADDITIVE.fullmatch(test)) for test in tests])[codes]
+            additive = np.array([bool(ADDITIVE.fullmatch(test)) for test in tests])[codes]
         return GwasRows(snps, values, additive)
 
 

@@ -27,8 +27,9 @@ SPELLINGS = {
     "se": "se standard_error stderr sebeta log(or)_se stderrlogor mtag_se se_gc se_dgc "
     "frequentist_add_se_1 all_inv_var_meta_sebeta",
     "p": "p p_value p_val gc_pvalue p_bolt_lmm p_bolt_lmm_inf p_linreg mtag_pval p_wald p_lrt p_score p_dgc "
-    "frequentist_add_pvalue all_inv_var_meta_p",
-    "log10p": "log10p lp neg_log_10_p_value neg_log10_p neglog10_pval mlogp mlog10p minus_log10_p log10(p)",
+    "frequentist_add_pvalue all_inv_var_meta_p pval_nominal",
+    "log10p": "log10p lp neg_log_10_p_value neg_log10_p neglog10_pval mlogp mlog10p minus_log10_p log10(p) "
+    "pvalue_mlog",
     "chisq": "chisq chi2",
     "n": "n obs_ct n_total total_n total_sample_size sample_size n_samples ss n_complete_samples n_analyzed "
     "n_total_sum n_informative nmiss weight n_eff effective_n n_effective",
@@ -45,6 +46,8 @@ SPELLINGS = {
     "test": "test",
 }
 ROLES = tuple(SPELLINGS)
+ADDITIVE = re.compile(r"ADD(-WGR.*|-CONDTL)?", re.IGNORECASE)
+"""In the column `test`, a variant's own effect and not a covariate's or another model's."""
 _REFERENCE = "ref ref_allele reference_allele reference alt alt_allele a1 allele1"
 # SAIGE tests its second allele, and its Tstat is a score, not a Z.
 _SAIGE = {"a1": "allele2", "a2": "allele1", "z": ""}
@@ -53,6 +56,11 @@ _MUNGED = {"snp", "a1", "a2", "z", "n", "chr", "bp", "frq", "chisq", ""}
 
 def _bare(name: str) -> str:
     return header_key(name).replace("_", "")
+
+
+def spellings_of(role: str) -> list[str]:
+    """For `TextTable.find`: each spelling with and without its underscores."""
+    return [form for name in SPELLINGS[role].split() for form in (name, _bare(name))]
 
 
 class GwasColumns:

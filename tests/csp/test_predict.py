@@ -125,6 +125,39 @@ def test_variants_of_no_set_get_no_posterior(world, trained, funtools, tmp_path)
     funtools("csp", "prioritize", *trained, "--gwas", path, "--alpha", "nan", code=2)
 
 
+@pytest.mark.parametrize("column", ["locus", "region", "Disease"])
+def test_set_numbers_start_again_for_each_locus_and_trait(world, trained, funtools, tmp_path, column):
+    columns = {"pip": np.full(3, 0.95), "cs": np.array([b"1", b"1", b"-1.0"]), column: np.array([7, 8, 8])}
+    path = world.variants(tmp_path / "cs.tsv", [0, 20, 40], **columns)
+    table = funtools("csp", "prioritize", *trained, "--credible-set", path).table
+    assert (table["set"], table["posterior"]) == (["7:1", "8:1", "-1.0"], ["1", "1", "NA"])
+
+
+def test_a_locus_for_each_variant_does_not_split_a_set(world, trained, funtools, tmp_path):
+    path = world.variants(
+        tmp_path / "cs.tsv", [0, 20], pip=np.full(2, 0.5), cs=np.ones(2, int), locus=np.arange(2)
+    )
+    assert numbers(funtools("csp", "prioritize", *trained, "--credible-set", path), "posterior")[
+        0
+    ].sum() == pytest.approx(1, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("column", "value"), [("p_wald", 0.01), ("Pvalue", 0.01), ("LP", 2.0), ("log10(P)", -2.0)]
+)
+def test_p_values_have_the_spellings_of_munge(world, trained, funtools, tmp_path, column, value):
+    path = world.variants(tmp_path / "g.tsv", [0], **{column: np.array([value])})
+    assert funtools("csp", "prioritize", *trained, "--gwas", path).table["p"] == ["0.01"]
+
+
+def test_a_covariates_p_value_is_not_the_variants(world, trained, funtools, tmp_path):
+    path = world.variants(
+        tmp_path / "g.tsv", [0, 0], TEST=np.array([b"ADD", b"AGE"]), P=np.array([0.5, 1e-30])
+    )
+    table = funtools("csp", "prioritize", *trained, "--gwas", path).table
+    assert (table["p"], table["threshold"], table["significant"]) == (["0.5"], ["0.05"], ["0"])
+
+
 def test_thresholds_share_alpha_among_all_tested_variants(world, trained, funtools, tmp_path):
     path = world.variants(tmp_path / "gwas.tsv", slice(None), P=np.full(len(world.blocks), 1e-5))
     path.write_text(path.read_text() + "chrX\t5\t1e-2000\nchr1\t5\tNA\n")
