@@ -7,14 +7,13 @@ from typing import Self
 import numpy as np
 
 from funtools._native import hmm as native
-from funtools.arrays import Array, Floats, Floats32
+from funtools.arrays import Array, Floats, Floats32, aligned_zeros
 from funtools.hmm.chain import Chain
 from funtools.hmm.model import Model
 
 # Emissions of exactly 0 and 1 count as these, so that every bin is possible in every state.
 _LEAST_CALL, _LEAST_NO_CALL = 1e-300, 1e-16
 _PADDING = -1e30
-_ALIGNMENT = 16
 
 _local = threading.local()
 
@@ -94,7 +93,7 @@ class Tables:
         """This thread's working memory, kept because fresh pages cost as much as the arithmetic."""
         size = native.scratch_size(steps, self._words, self.width) + extra
         if len(getattr(_local, "scratch", ())) < size:
-            _local.scratch = _aligned(size + size // 8)
+            _local.scratch = aligned_zeros((size + size // 8,), np.float32)
         return _local.scratch
 
     def new_sums(self, pair_type: type = np.float32) -> Sums:
@@ -138,14 +137,7 @@ def _run_powers(transitions: Floats, log_empty: Floats) -> tuple[Floats, Floats,
     return powers, divisors, log_scales
 
 
-def _aligned(size: int) -> Floats32:
-    room = np.empty(size + _ALIGNMENT, np.float32)
-    skip = -(room.__array_interface__["data"][0] // 4) % _ALIGNMENT
-    return room[skip : skip + size]
-
-
 def _padded(values: Floats, shape: tuple[int, ...]) -> Floats32:
-    padded = _aligned(int(np.prod(shape))).reshape(shape)
-    padded[...] = 0
+    padded = aligned_zeros(shape, np.float32)
     padded[tuple(map(slice, values.shape))] = values
     return padded
