@@ -127,12 +127,16 @@ class _Binner:
         signal.release()
 
     def _add_peaks(self, pool: _Pool, path: Path) -> None:
+        outside = 0
         for peaks, _ in read_intervals(path, self.grid.genome, stranded=False):
             first, size = self._spans_of(peaks.chromosomes)[peaks.codes].T
             starts = first + np.minimum(peaks.starts // self.grid.bin_size, size)
             stops = first + np.minimum(-(-peaks.ends // self.grid.bin_size), size)
             for start, stop in zip(starts.tolist(), stops.tolist(), strict=True):
                 pool.values[start:stop] = 1
+            outside += int(np.count_nonzero(starts == first + size))
+        if outside:
+            note(f"{path}: skipped {outside:,} peaks {_SKIPPED[-1]}")
 
     def _add_reads(self, pool: _Pool, source: _Source) -> None:
         counter = Counter(len(pool.values), self.grid.bin_size, self.rules)

@@ -51,8 +51,22 @@ def _bed_content(path: StrPath) -> Content:
         return "peaks"
     short = np.median(intervals.ends - intervals.starts) <= _LONGEST_READ
     # Some peak callers put every peak on the plus strand.
-    stranded = {"+", "-"} <= strands or (strands in ({"+"}, {"-"}) and len(rows) < 30)
-    return "reads" if short and stranded else "intervals"
+    if short and strands in ({"+"}, {"-"}):
+        return "reads" if len(rows) < 30 or _has_both_strands(path) else "intervals"
+    return "reads" if short and {"+", "-"} <= strands else "intervals"
+
+
+def _has_both_strands(path: StrPath) -> bool:
+    """Reads may be sorted by strand, so the first rows do not tell."""
+    seen: set[bytes] = set()
+    with TextTable(path) as table:
+        skip_bed_header(table)
+        column = _strand_column(table.first_row)
+        for strands in table.map_blocks(lambda rows: np.unique(rows.keys(column)), width=column + 1):
+            seen.update(strands.tolist())
+            if {b"+", b"-"} <= seen:
+                return True
+    return False
 
 
 def _strand_column(fields: list[str]) -> int:

@@ -194,3 +194,19 @@ def test_paired_calls_equal_chromhmms(count, funtools, real_data, tmp_path, cont
         (tmp_path / "sizes").write_text(f"chr1\t{bam.get_reference_length('chr1')}\n")
     count([f"s {mark} K562_{mark}.bam {control}" for mark in ("H3K4me3", "H3K36me3")])
     assert_calls_equal_chromhmms(funtools, tmp_path, "chr1", "-paired")
+
+
+def test_reads_sorted_by_strand_are_reads_but_one_strand_alone_is_not(count, tmp_path):
+    plus, minus = (f"chr1\t{start}\t{start + 36}\tn\t0\t{way}\n" for start, way in ((0, "+"), (465, "-")))
+    (tmp_path / "plus.bed").write_text(plus * 2000)
+    assert "give --peaks" in count(["s m plus.bed"], code=1)
+    (tmp_path / "both.bed").write_text(plus * 2000 + minus * 7)
+    assert count(["s m both.bed"])["s_m"].tolist() == [2000, 0, 7]
+
+
+def test_peaks_outside_the_genome_are_tallied(funtools, tmp_path):
+    (tmp_path / "p.narrowPeak").write_text("chr1\t100\t500\nchr5\t100\t500\nchr1\t1010\t1040\n")
+    (tmp_path / "sizes").write_text("chr1\t1050\n")
+    (tmp_path / "sheet").write_text("s\tm\tp.narrowPeak\n")
+    options = ("--samples", tmp_path / "sheet", "--genome", tmp_path / "sizes", "-o", tmp_path / "c.h5")
+    assert "skipped 2 peaks" in funtools("stack-hmm", "count", *options).err
