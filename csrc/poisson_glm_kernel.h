@@ -50,7 +50,8 @@ FT_INLINE void FT_NAME(solve)(vdouble *matrix, vdouble *vector, int terms)
     }
 }
 
-/* Leaves the linear predictors in `eta`, and returns the intercept. `seen` is 1, or 0 where missing. */
+/* Leaves the linear predictors in `eta`. `seen` is 1, or 0 where missing. Returns their mean over those seen: the
+   intercept if all are, and otherwise a level that is no extrapolation from a few people. */
 FT_INLINE vdouble FT_NAME(fit)(const vdouble *y, const vdouble *seen, const double *design, int people, int terms,
                                vdouble *eta, vdouble *work)
 {
@@ -89,11 +90,12 @@ FT_INLINE vdouble FT_NAME(fit)(const vdouble *y, const vdouble *seen, const doub
             scale[lane] = longest[lane] > LONGEST_STEP ? LONGEST_STEP / longest[lane] : 1;
             moving |= longest[lane] > LAST_STEP;
         }
-        intercept += step[0] * scale;
         for (int i = 0; i < people; i++)
             eta[i] += weighted[i] * scale;
     }
-    return intercept;
+    for (int i = 0; i < people; i++)
+        weighted[i] = eta[i] * seen[i];
+    return FT_NAME(column_sum)(weighted, design, people, terms) / FT_NAME(choose)(count > 0, count, count + 1);
 }
 
 /* The usual whole vector gets a copy of constant size, which compiles to one move. */
@@ -124,9 +126,9 @@ FT_FUNCTION int FT_NAME(remove_covariates)(const float *counts, int people, int6
             y[i] = FT_NAME(choose)(values > 0, values, zero);
             seen[i] = FT_NAME(choose)(values > 0, zero + 1, zero);
         }
-        vdouble intercept = FT_NAME(fit)(y, seen, design, people, terms, eta, eta + people);
+        vdouble level = FT_NAME(fit)(y, seen, design, people, terms, eta, eta + people);
         for (int i = 0; i < people; i++) {
-            vdouble corrected = y[i] * FT_NAME(exp_double)(intercept - eta[i]) + rounder - rounder;
+            vdouble corrected = y[i] * FT_NAME(exp_double)(level - eta[i]) + rounder - rounder;
             narrow stored = __builtin_convertvector(FT_NAME(choose)(seen[i] > 0, corrected, zero + NAN), narrow);
             FT_NAME(copy_lanes)(out + i * bins + start, &stored, lanes);
         }

@@ -198,13 +198,17 @@ def _join(cohorts: list[Cohort]) -> Cohort:
     several_cells = len({cohort.cell for cohort in cohorts}) > 1
     joined: dict[str, Column] = {}
     controls: dict[Column, Column] = {}
+    marks: dict[str, str] = {}
     for cohort in cohorts:
         spellings = _spellings(cohort, grid)
         for column in cohort.columns:
             track = column.track
             if several_cells and not cohort.concatenated:
                 track = Track(f"{cohort.cell}_{track.name}", cohort.cell, track.name)
-            ours = joined.setdefault(track.name, Column(track, role=column.role))
+            # As in a sheet, a mark's letter case does not count. A track keeps the name that it first had.
+            mark = marks.setdefault(track.mark.casefold(), track.mark)
+            key = track.name.removesuffix(track.mark) + mark.casefold()
+            ours = joined.setdefault(key, Column(replace(track, mark=mark), role=column.role))
             if repeated := [name for chrom in column.parts if (name := spellings[chrom]) in ours.parts]:
                 raise DataError(
                     f"{cohort.grid.genome.source} repeats {track.name} on {listing(repeated)}; give each once"

@@ -30,7 +30,8 @@ class _Mark:
 def remove_covariates(counts: Floats32, design: Floats, *, rounded: bool = True) -> Floats32:
     """`counts` x exp(-x.beta), with beta fitted to each bin. The intercept is fitted but not removed.
 
-    `counts` is individuals x bins, each at least 1 or NaN; `design` is individuals x centred covariates.
+    `counts` is individuals x bins, each at least 1 or NaN; `design` is individuals x covariates.
+    In each bin, x is centred on the individuals who are not NaN.
     """
     with_intercept = np.ascontiguousarray(np.column_stack([np.ones(len(design)), design]))
     return native.remove_covariates(np.ascontiguousarray(counts, np.float32), with_intercept, rounded)

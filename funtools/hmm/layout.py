@@ -44,7 +44,7 @@ class Layout:
     def for_model(cls, cohort: Cohort, model: Model) -> "Layout":
         """Whichever layout has the model's tracks, with those in the model's order."""
         choices = [cls.of(cohort, joined) for joined in (cohort.concatenated, not cohort.concatenated)]
-        places = [{track.name: i for i, track in enumerate(choice.tracks)} for choice in choices]
+        places = [_places(choice.tracks, model) for choice in choices]
         lacking = [[name for name in model.names if name not in place] for place in places]
         best = int(len(lacking[1]) < len(lacking[0]))
         layout, place = choices[best], places[best]
@@ -115,6 +115,16 @@ class Layout:
 
         list(thread_map(pack, whole_windows(grid, [chrom])))
         return Chain.from_bits(called, missing, len(self.tracks), sample, chrom)
+
+
+def _places(tracks: list[Track], model: Model) -> dict[str, int]:
+    """Each track's index by name, in the model's spelling if the two differ only in letter case."""
+    spellings = {name.casefold(): name for name in model.names}
+    places = {track.name: index for index, track in enumerate(tracks)}
+    for name in sorted(places.keys() - set(model.names)):
+        if (theirs := spellings.get(name.casefold(), name)) not in places:
+            places[theirs] = places.pop(name)
+    return places
 
 
 def _autosomes(chromosomes: list[str]) -> list[str]:

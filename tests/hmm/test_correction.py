@@ -23,7 +23,7 @@ def by_statsmodels(counts, design):
     for index, y in enumerate(counts.T.astype(float)):
         seen = ~np.isnan(y)
         fit = GLM(y[seen], np.column_stack([np.ones(len(y)), design])[seen], Poisson()).fit(tol=1e-12)
-        corrected[:, index] = y * np.exp(-design @ fit.params[1:])
+        corrected[:, index] = y * np.exp(-(design - design[seen].mean(axis=0)) @ fit.params[1:])
     return corrected
 
 
@@ -50,6 +50,12 @@ def test_bins_that_cannot_show_an_effect_are_unchanged(simd):
     design = standardised(np.array([[0.0], [0], [1], [1]]))
     counts = np.array([[7, 7, 7, 7], [3, 5, np.nan, np.nan], [np.nan] * 4], np.float32).T
     np.testing.assert_array_equal(remove_covariates(counts, design), counts)
+
+
+def test_a_bin_that_few_people_have_is_not_extrapolated(simd):
+    design = standardised(np.array([[20.0], [21], [50], [60], [70]]))
+    counts = np.array([[2, 8, np.nan, np.nan, np.nan]], np.float32).T
+    np.testing.assert_array_equal(remove_covariates(counts, design)[:, 0], [4, 4, np.nan, np.nan, np.nan])
 
 
 @pytest.mark.parametrize("scale", [1, 0.37, 5000])
@@ -114,6 +120,20 @@ def test_coding_order_and_threads_make_no_difference(correct):
     err, other = correct(per_track, "--categorical", "site", "--threads", 2)
     np.testing.assert_array_equal(plain, other)
     assert "collinear with earlier columns: twice" in err
+
+
+def test_covariates_may_have_a_column_per_individual(correct):
+    _, plain = correct(["id age", *(f"p{i} {i * i}" for i in range(20))])
+    rows = [["id", *(f"p{i}" for i in range(20))], ["age", *(str(i * i) for i in range(20))]]
+    np.testing.assert_array_equal(correct(map(" ".join, rows))[1], plain)
+
+
+def test_a_marks_letter_case_does_not_split_it(correct, cohort, tmp_path):
+    table = ["id age", *(f"p{i} {i * i}" for i in range(20))]
+    _, plain = correct(table)
+    names = [f"p{i}_{'mM'[i > 11]}" for i in range(20)]
+    write_matrix(tmp_path / "c_chr1_signal.txt", "c", "chr1", names, cohort.T)
+    np.testing.assert_array_equal(correct(table)[1], plain)
 
 
 def test_people_without_covariates_are_left_out_and_named(correct):

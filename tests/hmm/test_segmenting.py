@@ -114,6 +114,16 @@ def test_cells_are_concatenated_and_a_lacking_mark_is_missing(segment, binary, f
     assert (tmp_path / 'out/a%2F"b_4_dense.bed').read_text().startswith('track name="a/_b_4"')
 
 
+def test_a_marks_letter_case_may_differ_between_cells_and_from_the_model(segment, binary):
+    write_matrix(binary.parent / "d_binary.txt", "d", "chr1", MODEL.names, CALLS[::-1])
+    expected = segment(binary.parent).out
+    for cell, name, calls in (("d", "d_binary.txt", CALLS[::-1]), ("c", binary.name, CALLS)):
+        names = [mark.swapcase() for mark in MODEL.names]
+        assert names != MODEL.names
+        write_matrix(binary.parent / name, cell, "chr1", names, calls)
+        assert segment(binary.parent).out == expected
+
+
 def test_a_stacked_model_keeps_to_autosomes_unless_told(segment, binary):
     write_matrix(binary.parent / "x_binary.txt", "c", "chrX", MODEL.names, CALLS)
     cases = {(): {"chr1"}, ("--chromosomes", "all"): {"chr1", "chrX"}, ("--chromosomes", "X"): {"chrX"}}

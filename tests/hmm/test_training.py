@@ -151,3 +151,11 @@ def test_the_authors_model_is_beaten(funtools, real_data, tmp_path):
 def test_chromhmms_model_of_its_sample_is_beaten(funtools, tmp_path):
     funtools("stack-hmm", "train", SAMPLE, "--states", 15, "-o", tmp_path / "m.h5")
     assert read_model(tmp_path / "m.h5").log_likelihood > -715_244
+
+
+def test_a_starting_model_must_have_the_layout_that_is_asked_for(funtools, binary, tmp_path):
+    command = ("stack-hmm", "train", binary, "--states", 2, "--max-iter", 1, "-o")
+    funtools(*command, tmp_path / "first.h5")
+    again = (*command, tmp_path / "m.h5", "--init", tmp_path / "first.h5")
+    assert "not a concatenated model" in funtools(*again, "--concatenated", code=2).err
+    funtools(*again, "--stacked")

@@ -40,6 +40,7 @@ def correct(
     from funtools.io.files import require_format
 
     require_format(output, "h5")
-    table = read_covariates(covariates, categorical or ()) if covariates else None
     with open_cohort(counts or [], "counts", bin_size) as cohort:
+        people = {name for column in cohort.columns for name in (column.track.sample, column.track.name)}
+        table = read_covariates(covariates, categorical or (), people) if covariates else None
         correction.correct(cohort, table, output)

@@ -90,6 +90,11 @@ def train(
         raise UsageError("give the number of states, as --states 85 or --states 5-100:5")
     with open_cohort(calls, "calls", bin_size, given.bin_size if given else None) as cohort:
         layout = Layout.for_model(cohort, given) if given else Layout.of(cohort, concatenated)
+        if given and concatenated is not None:
+            asked = {track.name for track in Layout.of(cohort, concatenated).tracks}
+            if not asked >= {track.name for track in layout.tracks}:
+                wanted = "concatenated" if concatenated else "stacked"
+                raise UsageError(f"{init} is not a {wanted} model; leave out --{wanted} or --init")
         layout = layout.on(parse_chromosomes(chromosomes))
         chains = list(layout.chains())
     samples = f"{len(layout.samples)} concatenated samples of " * (len(layout.samples) > 1)
