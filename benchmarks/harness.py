@@ -1,5 +1,6 @@
 """Timing whole processes, and printing the results as a Markdown table."""
 
+import compileall
 import os
 import platform
 import subprocess
@@ -65,6 +66,7 @@ def work_directory(suite):
     """Where a suite keeps its generated inputs between runs."""
     if not DATA.is_dir():
         sys.exit("the benchmarks build their inputs from real data; set FUNTOOLS_TEST_DATA to its directory")
+    compileall.compile_dir(ROOT / "funtools", quiet=1)  # as an installation does
     (WORK / suite).mkdir(parents=True, exist_ok=True)
     return WORK / suite
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 DNASE, ATAC = "DNase", "ATAC"
 
-_HISTONE = r"H(?:2A|2B|3|4)[KR]\d{1,3}(?:me[123]|ac|ub|cr)|H2A[._]?Z|H2AFZ"
+_HISTONE = r"H(?:2A|2B|3|4)(?:[KRST]\d{1,3})+(?:me[123]|ac|ub|cr|ph)|H2A[._]?Z|H2AFZ"
 _OTHERS = {
     DNASE: r"DNase(?:[-_]?I)?(?:[-_]?seq)?|DHS",
     ATAC: r"ATAC(?:[-_]?seq)?",
@@ -15,6 +15,11 @@ _OTHERS = {
 # Histone marks stand out even inside names such as wgEncodeGm12878H3k27acSig; the others need a boundary.
 _IN_NAME = re.compile(
     rf"{_HISTONE}|DNase(?:[-_]?seq)?|(?<![a-z])(?:{'|'.join(_OTHERS.values())})(?![a-z])", re.I
+)
+_ACCESSION = re.compile(r"ENC(?:FF|SR)\d{3}[A-Z]{3}|(?:GSM|[SED]R[RX])\d{3,}")
+_NO_TISSUE = re.compile(
+    r"(?:bw|bigwig|bedgraph|bdg|bg|txt|tsv|gz|pval|fc|signal|imputed|counts|cpm|rpkm|macs2|hg\d\d|[-_.])*",
+    re.I,
 )
 
 
@@ -43,8 +48,6 @@ def parse_track_name(path: str) -> tuple[str | None, str | None]:
     found = _IN_NAME.search(name)
     if not found:
         return None, None
-    before, after = name[: found.start()], name[found.end() :]
-    if not before:
-        after = re.sub(r"(\.(bw|bigwig|bedgraph|bdg|bg|txt|tsv|gz))+$", "", after, flags=re.I)
-    tissue = before.strip("-_. ") or after.split(".")[0].strip("-_ ")
-    return tissue or None, standard_mark(found[0])
+    before, after = _ACCESSION.sub("", name[: found.start()]), _ACCESSION.sub("", name[found.end() :])
+    tissue = before.strip("-_. ") or after.lstrip(".").split(".")[0].strip("-_ ")
+    return None if _NO_TISSUE.fullmatch(tissue) else tissue, standard_mark(found[0])

@@ -19,6 +19,10 @@ from funtools.roadmap import find_epigenome
         ("E003-H2BK120ac.bw", ("E003", "H2BK120ac")),
         ("wgEncodeGm12878H3k4me1StdSig.bigWig", ("wgEncodeGm12878", "H3K4me1")),
         ("H3K9ac.bw", (None, "H3K9ac")),
+        ("DNase.liver.bw", ("liver", "DNase")),
+        ("DNase.pval.signal.bw", (None, "DNase")),
+        ("ENCFF001ABC_H3K4me1.bw", (None, "H3K4me1")),
+        ("GSM12345_liver_H3T11ph.bw", ("liver", "H3T11ph")),
         ("datachunk.bw", (None, None)),
     ],
 )

@@ -37,6 +37,14 @@ FeatureInputs = Annotated[
         metavar="INPUT...", help="Tracks (or MARK=path), files from `valley`, or a feature table."
     ),
 ]
+TrackGenome = Annotated[
+    str | None,
+    typer.Option(
+        "--genome",
+        metavar="BUILD|FILE",
+        help="Chromosome lengths for bedGraph input: hg19, hg38 or a sizes file.",
+    ),
+]
 Active = Annotated[
     str | None,
     typer.Option(metavar="K,K", help="The functional classes, such as 8,9. Default: by their profiles."),

@@ -90,12 +90,11 @@ def _discount_noise(ordered: Floats, nodes: Floats, tails: Floats) -> Floats:
     depths = -np.log(_tail_shares(ordered, levels))
     inner, outer = np.interp(-np.log(_NOISE_TAILS), depths, levels)
     # In a shallow library both may fall on "one read"; noise then falls off over about that step.
-    step = (abs(levels) * counts).max() / max(1, counts[levels != 0].sum())
+    is_shallow = np.mean(ordered == 0) > _NOISE_TAILS[0]
+    step = is_shallow * (levels * counts).max() / max(1, counts[levels != 0].sum())
     fall = max((outer - inner) / np.log(_NOISE_TAILS[0] / _NOISE_TAILS[1]), step, 1e-9)
-    background = _NOISE_TAILS[1]
-    expected = background * np.exp(-np.maximum(nodes - outer, 0) / fall)
-    discounted = tails + np.minimum(expected / tails, 1) * np.maximum(background - tails, 0)
-    # No value may outrank a larger one.
-    falling = np.argsort(-nodes, kind="stable")
-    discounted[falling] = np.maximum.accumulate(discounted[falling])
-    return discounted
+    background, rising = _NOISE_TAILS[1], np.argsort(nodes, kind="stable")
+    noise_share = np.minimum(background * np.exp(-np.maximum(nodes - outer, 0) / fall) / tails, 1)
+    # As with q-values, no value is more in doubt than a lower one. Log-scaled tracks need this at their top.
+    noise_share[rising] = np.minimum.accumulate(np.where(nodes > outer, noise_share, 1)[rising])
+    return tails + noise_share * np.maximum(background - tails, 0)

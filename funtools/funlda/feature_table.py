@@ -7,7 +7,7 @@ import numpy as np
 
 from funtools.arrays import Array, Columns, Floats, Ints
 from funtools.errors import DataError
-from funtools.feedback import listing
+from funtools.feedback import listing, note
 from funtools.funlda.rows import Rows
 from funtools.io.table import Rows as TextRows
 from funtools.io.table import TextTable, header_key, is_number, pool_labels
@@ -34,9 +34,10 @@ def is_feature_table(table: TextTable) -> bool:
     """As against a bedGraph, which has no header or one that names its four columns as such."""
     names = table.commented_header() if any(map(is_number, table.first_row)) else table.first_row
     keys = [header_key(name) for name in names if name]
-    if any(map(is_number, table.first_row)):
-        return bool({"rs", "cat"} & set(keys))
-    return not (len(keys) == 4 and keys[1] in ("start", "chromstart", "v2"))
+    if len(keys) == 4 and keys[1] in ("start", "chromstart", "v2"):
+        return False
+    # A comment may have as many words as a row has fields, and yet name no column.
+    return not any(map(is_number, table.first_row)) or bool(_NOT_ANNOTATIONS & set(keys))
 
 
 def read_feature_table(
@@ -76,6 +77,11 @@ def read_feature_table(
     columns = dict(zip(others, map(np.concatenate, zip(*texts, strict=True)), strict=True))
     columns |= dict(zip(numeric, values.T, strict=True)) if keep_columns else {}
     headings = unique_names(header[index] for index in sorted(columns))
+    # R and pandas save row numbers under names such as X and Unnamed: 0.
+    counting = (np.diff(values, axis=0) == 1).all(axis=0) & (len(values) > 2) & (is_wanted is None)
+    if counting.any() and not counting.all():
+        note(f"{table.name}: left out {listing(np.array(annotations)[counting].tolist())} (row numbers)")
+        values, annotations = values[:, ~counting], np.array(annotations)[~counting].tolist()
     return FeatureTable(
         Rows(values, annotations, *pool_labels(labels), table.name),
         {heading: columns[index] for heading, index in zip(headings, sorted(columns), strict=True)},

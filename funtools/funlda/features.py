@@ -137,7 +137,18 @@ class TrackFeatures(Features):
             np.concatenate([part[..., ::stride] for part in parts], axis=-1)
             for parts in zip(*samples, strict=True)
         )
+        self._refuse_strangers(~np.isnan(values))
         return Survey(values, covered, stride)
+
+    def _refuse_strangers(self, inside: Bools) -> None:
+        """A track with no data where the others have it would count as zeros throughout."""
+        shared = inside.sum(axis=0) > 1
+        for index, signal in enumerate(self.signals if len(self.signals) > 1 else ()):
+            if not (inside[index] & shared).any():
+                raise DataError(
+                    f"{signal.name} has next to no data where {self.signals[index - 1].name} has it; "
+                    "check their chromosome names, or leave one out"
+                )
 
     def _sample(self, tile: Window) -> tuple[Floats32, Bools]:
         values, covered = self._read(tile)

@@ -57,11 +57,13 @@ def open_inputs(
     valley: bool = True,
     keep_columns: bool = False,
     lone_mark: str | None = None,
+    genome: Genome | None = None,
 ) -> Iterator[Inputs]:
     """Open tracks (`path` or `MARK=path`), a sheet, files from `valley`, or one feature table.
 
     `tissue` picks one of several, or names the only one. `marks` are those worth opening. `lone_mark` is
-    the mark of a single track whose name shows none; by default DNase, with a note.
+    the mark of a single track whose name shows none; by default DNase, with a note. `genome` gives the
+    chromosome lengths that bedGraphs lack.
     """
     if not arguments and samples is None:
         raise UsageError("give input files, or a sheet of them with --samples")
@@ -98,7 +100,7 @@ def open_inputs(
         groups = _group(tracks)
         chosen = _pick([*groups, *(features.tissue for features in stored)], tissue)
         tissues: list[Features] = _open_tracks(
-            {name: groups[name] for name in groups if name in chosen}, is_wanted, valley
+            {name: groups[name] for name in groups if name in chosen}, is_wanted, valley, genome
         )
         tissues += [features for features in stored if features.tissue in chosen]
         for features in tissues:
@@ -143,10 +145,11 @@ def _complete_names(
             tracks[index] = replace(track, tissue=stem[1], mark=stem[2])
     names = list({track.tissue.casefold(): track.tissue for track in tracks if track.tissue}.values())
     marks = standard_marks(track.mark or "" for track in tracks)
-    # File names such as ENCFF001_H3K4me1.bw differ by accession, not by tissue.
-    declared = not any(track.path in arguments for track in tracks)
-    regrouped = (declared or (tissue and not find_tissue(tissue, names))) and len(set(marks)) == len(marks)
-    if len(names) <= 1 or (regrouped and sum(find_epigenome(name) is not None for name in names) < 2):
+    # With the marks and the tissue both stated, the file names have nothing to add.
+    is_stated = (
+        tissue and not any(track.path in arguments for track in tracks) and len(set(marks)) == len(marks)
+    )
+    if len(names) <= 1 or is_stated:
         return [replace(track, tissue=names[0] if len(names) == 1 else UNNAMED_TISSUE) for track in tracks]
     for track in tracks:
         if track.tissue is None:
@@ -198,7 +201,10 @@ def _pick_rows(table: FeatureTable, tissue: str | None) -> FeatureTable:
 
 
 def _open_tracks(
-    groups: dict[str, dict[str, Track]], is_wanted: Callable[[str], bool] | None, valley: bool
+    groups: dict[str, dict[str, Track]],
+    is_wanted: Callable[[str], bool] | None,
+    valley: bool,
+    genome: Genome | None,
 ) -> list[Features]:
     signals: dict[str, dict[str, Signal]] = {}
     for name, group in groups.items():
@@ -210,9 +216,8 @@ def _open_tracks(
         signals[name] = {mark: track.signal or open_signal(track.path) for mark, track in group.items()}
     if not signals:
         return []
-    grid = Grid(
-        merge_genomes([signal.genome for own in signals.values() for signal in own.values()]), BIN_SIZE
-    )
+    genomes = [signal.genome for own in signals.values() for signal in own.values()]
+    grid = Grid(merge_genomes([*genomes, genome] if genome else genomes), BIN_SIZE)
     return [
         TrackFeatures(name, [Mark(mark, valley and is_histone(mark)) for mark in own], [*own.values()], grid)
         for name, own in signals.items()

@@ -11,7 +11,7 @@ import numpy as np
 from funtools.arrays import Array, Floats32
 from funtools.bins import Grid, Window
 from funtools.errors import UsageError
-from funtools.feedback import listing, progress
+from funtools.feedback import listing, note, progress
 from funtools.funlda.coverage import Coverage
 from funtools.funlda.feature_table import FeatureTable
 from funtools.funlda.features import Features
@@ -20,7 +20,7 @@ from funtools.funlda.scoring import Scorer, score_rows, usable_features
 from funtools.funlda.valley import BIN_SIZE
 from funtools.genome import Region, merge_genomes
 from funtools.io.binned import BinnedTracks
-from funtools.io.files import StrPath, require_format
+from funtools.io.files import BED_SUFFIXES, StrPath, require_format, text_suffix
 from funtools.io.store import create_store, open_store
 from funtools.io.trackout import SCORE_FORMAT, Runs, TrackSource, write_intervals, write_track
 from funtools.io.tsv import text_column, unique_names, write_tsv
@@ -73,9 +73,17 @@ class ScoreJob:
             features.release()
 
 
+def _is_table_text(path: StrPath | None) -> bool:
+    if text_suffix(path) in BED_SUFFIXES:
+        raise UsageError(
+            f"this result is a table with a header, not BED; write it to a .tsv instead of {path}"
+        )
+    return require_format(path, "text", "h5") == "text"
+
+
 def write_table_scores(job: ScoreJob, table: FeatureTable, path: StrPath | None) -> None:
     """The table's own columns, then the scores. As HDF5 it is of kind `table-scores`."""
-    as_text = require_format(path, "text", "h5") == "text"
+    as_text = _is_table_text(path)
     names = unique_names([*job.parts, *table.columns])[len(job.parts) :]
     columns = dict(zip(names, table.columns.values(), strict=True))
     columns |= dict(zip(job.parts, score_rows(job.model, table.rows, job.parts), strict=True))
@@ -88,8 +96,10 @@ def write_table_scores(job: ScoreJob, table: FeatureTable, path: StrPath | None)
 
 def write_variant_scores(job: ScoreJob, variants: Variants, path: StrPath | None) -> None:
     """As a table, or as HDF5 of kind `variant-scores`."""
-    as_text = require_format(path, "text", "h5") == "text"
+    as_text = _is_table_text(path)
     variants.check_against(job.grid.genome)
+    if variants.lengths is not None and (long := np.count_nonzero(variants.lengths > BIN_SIZE)):
+        note(f"{long:,} intervals are longer than a bin; each gets the score of its first base")
 
     def columns() -> Iterator[Floats32]:
         highest = np.full(len(variants), np.nan, np.float32)
@@ -118,9 +128,7 @@ def write_genome_scores(
     """As HDF5; as bedGraph or bigWig if there is one track; else as a table of intervals."""
     one_track = len(job.parts) == 1 and (len(job.tissues) == 1 or only_max)
     form = require_format(path, "h5", "bigwig", "text")
-    if not one_track and (
-        form == "bigwig" or str(path).lower().removesuffix(".gz").endswith((".bedgraph", ".bdg", ".bg"))
-    ):
+    if not one_track and (form == "bigwig" or text_suffix(path) in BED_SUFFIXES[1:]):
         raise UsageError(
             f"{path} holds one track; pick it with --tissue, --part or --max, or write .h5 or .tsv"
         )
@@ -165,7 +173,7 @@ def write_segments(job: ScoreJob, path: StrPath | None, region: Region | None = 
             posteriors = source.compute(window)
             return np.where(np.isnan(posteriors[:1]), np.nan, posteriors.argmax(axis=0)).astype(np.float32)
 
-        write_intervals(path, replace(source, compute=most_probable), describe=describe)
+        write_intervals(path, replace(source, compute=most_probable), header=["class"], describe=describe)
         coverage.report()
 
 
@@ -196,7 +204,7 @@ def _source(
 
 def _write(path: StrPath | None, source: TrackSource, headings: Sequence[str]) -> None:
     if len(headings) == 1:
-        write_track(path, source, SCORE_FORMAT)
+        write_track(path, source, SCORE_FORMAT, headings[0])
     else:
         write_intervals(path, source, SCORE_FORMAT, header=headings)
 

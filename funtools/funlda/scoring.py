@@ -68,15 +68,14 @@ class Scorer:
             note(f"{features.tissue}: the model was trained on these tracks, so they are used as they are")
             self._mappings = [calibration.as_it_is(annotation) for annotation in self._annotations]
             a = model.proportions[features.tissue if features.tissue in shared else shared[0]]
+            prior = model.alpha
         else:
             survey = features.survey()
             self._mappings = self._calibrate(survey, [calibrate and not origin for origin in origins])
             sample = np.nan_to_num(survey.values[:, :: -(-len(survey.covered) // _PROPORTION_ROWS)])
-            anchor = _ANCHOR * sample.shape[1] * model.shares if calibrate else 0
-            a = self._evidence(np.ascontiguousarray(sample)).fit_proportions(
-                model.alpha + anchor, model.shares
-            )
-        self.proportions: Floats = a / a.sum()
+            prior = model.alpha + calibrate * _ANCHOR * sample.shape[1] * model.shares
+            a = self._evidence(np.ascontiguousarray(sample)).fit_proportions(prior, model.shares)
+        self.proportions: Floats = (a - prior) / (a - prior).sum()
         self._log_prior = expected_log_shares(a)
         note(f"{features.tissue}: {self.proportions @ model.parts['score']:.2%} is in the active classes")
 

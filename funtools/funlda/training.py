@@ -118,7 +118,7 @@ def _annotations(fit: Fit, rows: Rows) -> list[Annotation]:
     annotations = []
     for index, (name, column) in enumerate(zip(rows.annotations, rows.values.T, strict=True)):
         axis, column = fit.problem.estimators[index].axis, column[~np.isnan(column)]
-        log_density = np.log(fit.mixture.density(index).clip(1e-200) / axis.widths()[:, None])
+        log_density = np.log(_fill_gaps(fit.mixture.density(index)) / axis.widths()[:, None])
         nonzero = np.sort(column[column != 0])
         quantiles = (
             np.interp(1 - QUANTILE_TAILS, np.linspace(0, 1, len(nonzero)), nonzero)
@@ -130,6 +130,16 @@ def _annotations(fit: Fit, rows: Rows) -> list[Annotation]:
             Annotation(name, valley, axis, log_density, 1 - len(nonzero) / max(1, len(column)), quantiles)
         )
     return annotations
+
+
+def _fill_gaps(density: Floats) -> Floats:
+    """Far from every row the paper's kernels all underflow. Exactly, the nearest row's class would win."""
+    reached = np.flatnonzero(density.max(axis=1) > 1e-150)
+    if len(reached):
+        density = density[
+            reached[np.rint(np.interp(range(len(density)), reached, range(len(reached)))).astype(int)]
+        ]
+    return density.clip(1e-200)
 
 
 def _fit_model(rows: Rows, classes: int, settings: _Settings) -> Model:

@@ -16,6 +16,7 @@ Format = Literal["h5", "bigwig", "text"]
 
 _MAGIC: dict[bytes, Format] = {b"\x89HDF": "h5", b"\x26\xfc\x8f\x88": "bigwig", b"\x88\x8f\xfc\x26": "bigwig"}
 _SUFFIXES: dict[str, Format] = {".h5": "h5", ".hdf5": "h5", ".bw": "bigwig", ".bigwig": "bigwig"}
+BED_SUFFIXES = (".bed", ".bedgraph", ".bdg", ".bg")
 _guarded: list[StrPath] = []
 
 
@@ -46,6 +47,11 @@ def input_format(path: StrPath) -> Format:
 def output_format(path: StrPath | None) -> Format:
     """What an output's extension asks for."""
     return "text" if path is None else _SUFFIXES.get(Path(path).suffix.lower(), "text")
+
+
+def text_suffix(path: StrPath | None) -> str:
+    """An output's extension in lower case, less any `.gz`."""
+    return Path(os.fspath(path or "").lower().removesuffix(".gz")).suffix
 
 
 def require_format(path: StrPath | None, *allowed: Format) -> Format:

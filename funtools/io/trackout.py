@@ -7,10 +7,10 @@ import numpy as np
 
 from funtools.arrays import Array, Ints
 from funtools.bins import Grid, Window
-from funtools.feedback import progress
+from funtools.feedback import note, progress
 from funtools.genome import Region
 from funtools.io.bigwig import create_bigwig
-from funtools.io.files import StrPath, open_output, require_format
+from funtools.io.files import BED_SUFFIXES, StrPath, open_output, require_format, text_suffix
 from funtools.io.tsv import format_header, format_rows, repeated
 from funtools.parallel import thread_map
 
@@ -81,7 +81,7 @@ def write_intervals(
         return runs, lines(runs[1:-1])
 
     with open_output(path) as out:
-        if header is not None:
+        if header is not None and _takes_header(path, len(header)):
             out.write(format_header(["chrom", "start", "end", *header]))
         held: Runs | None = None  # a window's last run may go on in the next
         for runs, middle in progress(thread_map(prepare, source.windows), "writing", len(source.windows)):
@@ -99,11 +99,20 @@ def write_intervals(
             out.write(lines(held))
 
 
-def write_track(path: StrPath | None, source: TrackSource, number_format: str = SIGNAL_FORMAT) -> None:
-    """Write a source that has one track as bigWig or bedGraph, by the extension."""
+def _takes_header(path: StrPath | None, columns: int) -> bool:
+    """BED and bedGraph have none. Unless the extension says otherwise, one column of values is a bedGraph."""
+    return text_suffix(path) == ".tsv" or (columns > 1 and text_suffix(path) not in BED_SUFFIXES)
+
+
+def write_track(
+    path: StrPath | None, source: TrackSource, number_format: str = SIGNAL_FORMAT, name: str = "value"
+) -> None:
+    """Write a source that has one track as bigWig, bedGraph or a table, by the extension."""
     if require_format(path, "bigwig", "text") == "text" or path is None:
-        write_intervals(path, source, number_format)
+        write_intervals(path, source, number_format, header=[name])
         return
+    if not source.grid.genome.exact:
+        note(f"in {path} each chromosome ends with its data; give --genome to store the true lengths")
     with create_bigwig(path, source.grid.genome) as writer:
         for runs in progress(thread_map(source.runs, source.windows), "writing", len(source.windows)):
             writer.add(runs.chrom, runs.starts, runs.ends, runs.values[0])

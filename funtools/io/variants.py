@@ -188,6 +188,8 @@ def _layout_of(table: TextTable) -> _Layout:
     if suffix == ".bim" or (suffix != ".bed" and len(first) == 6 and numeric[1:] == [False, True, True]):
         return _Layout(0, 3, 1)
     if numeric[1] and numeric[2]:
+        if float(first[2].replace(",", ".")) < float(first[1].replace(",", ".")):
+            raise DataError(f"{table.name} has no header and is not BED; add a line that names chrom and pos")
         return _Layout(0, 1, 3 if len(first) > 3 else None, 2)
     return _Layout(0, 1, 2 if len(first) > 2 else None)
 
@@ -200,9 +202,11 @@ def _parse_block(layout: _Layout, extra: dict[str, int], numeric: Collection[str
         found = parse_intervals(rows, (layout.chrom, layout.pos, layout.end))
         codes, chromosomes, positions = found.codes, found.chromosomes, found.starts + 1
         lengths = found.ends - found.starts
-        if rows.table.header:
-            # Tables from R count from 1, with start = end at a single base; BED cannot mean that.
-            rows.require(found.ends > found.starts, layout.end, "equals the start (if 1-based, name it pos)")
+        # R and ANNOVAR count from 1, with start = end at a single base. In BED that is a rare insertion.
+        if rows.table.header or (lengths == 0).mean() > 0.5:
+            rows.require(
+                lengths > 0, layout.end, "equals the start (if 1-based, head the columns chrom, pos)"
+            )
     else:
         codes, chromosomes, positions = _parse_places(rows, layout.chrom, layout.pos)
     ids = np.full(len(rows), "NA", object) if layout.id is None else text_column(rows.strings(layout.id))

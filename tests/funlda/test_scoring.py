@@ -267,3 +267,44 @@ def test_a_real_control_library_gives_no_signal(real_data, tmp_path, bin_size):
     path = write_bigwig(tmp_path / "input.bw", {"chr1": 249250621}, binned, bin_size, 22_500_000)
     for mark in load_model().names:
         assert whole_scores(f"{mark}={path}")[2].mean() < 0.003
+
+
+@pytest.mark.parametrize("mark", ["H3K4me3", "DNase"])
+def test_a_log_scaled_track_keeps_its_peaks(example, tmp_path, mark):
+    signal = np.log2(1 + np.random.default_rng(0).poisson(10 * signal_of(example, mark)))
+    scores = whole_scores(write_bigwig(tmp_path / f"{mark}.bw", LENGTHS, {"chr1": signal}))[2]
+    assert (scores > 0.5).mean() > 0.003
+
+
+def test_a_track_that_shares_no_place_with_the_others_is_refused(funtools, liver, tmp_path):
+    (tmp_path / "x.bg").write_text("NC_000001.10 0 100000 1\n")
+    assert (
+        "x.bg has next to no data where"
+        in funtools("score", *liver[1:], f"DNase={tmp_path / 'x.bg'}", code=1).err
+    )
+
+
+def test_a_mistyped_tissue_does_not_merge_two(funtools, example):
+    tracks = example / "tracks/liver-DNase.bw", example / "tracks/heart-H3K27ac.bw"
+    assert "no tissue livr" in funtools("score", "--tissue", "livr", *tracks, code=1).err
+
+
+def test_a_bedgraph_takes_its_lengths_from_the_genome(funtools, tmp_path):
+    (tmp_path / "x.bg").write_text("1 0 100 1\n1 100 110 9\n")
+    funtools("score", tmp_path / "x.bg", "--genome", "hg38", "-o", tmp_path / "x.bw")
+    assert BigWig(tmp_path / "x.bw").genome.build == "hg38"
+
+
+def test_the_extension_decides_on_a_header(funtools, example, liver, tmp_path):
+    for name, options, start in (
+        ("s.tsv", (), "chrom\tstart\tend\tscore\n"),
+        ("s.bed", ["--parts"], "chr1\t0\t"),
+    ):
+        funtools("score", liver[0], "--region", "chr1:1-99", *options, "-o", tmp_path / name)
+        assert (tmp_path / name).read_text().startswith(start)
+    funtools("score", liver[0], "--variants", example / "variants.vcf", "-o", tmp_path / "v.bed", code=2)
+
+
+def test_a_table_may_have_a_commented_header(funtools, tmp_path):
+    (tmp_path / "t.tsv").write_text("#chrom\tpos\tDNase\tH3K27ac\nchr1\t5\t30\t20\n")
+    assert float(funtools("score", tmp_path / "t.tsv").table["score"][0]) > 0.9

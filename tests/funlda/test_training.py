@@ -214,3 +214,16 @@ def test_the_built_in_model_is_what_its_script_fits(real_data):
     fitted = fit_builtin_model.fit([real_data / "funlda/training.tsv", real_data / "funlda/tissuenew.tsv"])
     assert fitted.labels == load_model().labels
     np.testing.assert_allclose(fitted.profiles.means, load_model().profiles.means, rtol=0.02)
+
+
+def test_row_numbers_are_no_annotation(tmp_path):
+    (tmp_path / "t.csv").write_text("X,DNase\n1,0.4\n2,9\n3,0.5\n")
+    with open_inputs([tmp_path / "t.csv"]) as inputs:
+        assert inputs.table.rows.annotations == ["DNase"]
+
+
+def test_the_paper_density_gives_a_gap_to_the_nearest_class():
+    rng = np.random.default_rng(0)
+    rows = Rows.from_arrays(np.append(rng.normal(1, 0.1, 900), rng.normal(50, 0.1, 100))[:, None], ["a"])
+    scores = score_rows(train(rows, 2, density="paper"), Rows.from_arrays([[15], [35]], ["a"]))[0]
+    np.testing.assert_allclose(scores, [0, 1], atol=0.01)

@@ -89,3 +89,9 @@ def test_gtex_variants_lift_to_their_known_places(real_data):
     lifted.check_against(HG19)
     known = set(places(read_variants(real_data / "eqtl/gtex_v8_leads_hg19/Liver.tsv.gz")))
     assert len(known & set(places(lifted))) > 0.995 * len(known)
+
+
+@pytest.mark.parametrize("text", ["1 500 500 A G\n1 700 700 C T\n", "chr1 500 0.03\n"])
+def test_headerless_tables_that_only_look_like_bed_are_refused(tmp_path, text):
+    with pytest.raises(DataError, match=r"chrom(,| and) pos"):
+        read(tmp_path, text)

@@ -8,6 +8,7 @@ from funtools.cli.options import (
     FeatureInputs,
     Output,
     Samples,
+    TrackGenome,
     VariantsFile,
     parse_counts,
     require_variants,
@@ -36,6 +37,7 @@ def score(
     region: Annotated[
         str | None, typer.Option(metavar="CHR:START-END", help="Score only this region (from 1, inclusive).")
     ] = None,
+    genome: TrackGenome = None,
     variants: VariantsFile = None,
     chain: ChainFile = None,
     parts: Annotated[
@@ -81,6 +83,7 @@ def score(
     from funtools.funlda.inputs import open_inputs
     from funtools.funlda.model_file import load_model
     from funtools.funlda.scoring import SCORE_PARTS
+    from funtools.io.sizes import read_genome
     from funtools.io.variants import read_variants
 
     require_variants(variants, chain)
@@ -94,7 +97,10 @@ def score(
     if active is not None:
         fitted = fitted.with_active(parse_counts(active, "--active", 1, fitted.classes))
 
-    with open_inputs(inputs or (), samples, tissue=tissue, marks=fitted.names, keep_columns=True) as opened:
+    lengths = read_genome(genome) if genome else None
+    with open_inputs(
+        inputs or (), samples, tissue=tissue, marks=fitted.names, keep_columns=True, genome=lengths
+    ) as opened:
         with_parts = parts or opened.table or (variants and len(opened.tissues) == 1)
         wanted = [*(SCORE_PARTS if with_parts else ["score"]), *(fitted.class_parts if posteriors else [])]
         job = writing.ScoreJob(fitted, opened.tissues, [part] if part else wanted, calibrate, opened.files)

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from funtools.cli.options import NoValley, Output, Samples
+from funtools.cli.options import NoValley, Output, Samples, TrackGenome
 from funtools.cli.registry import command
 from funtools.errors import UsageError
 
@@ -17,6 +17,7 @@ def valley(
         str | None, typer.Option(metavar="NAME", help="Pick one tissue, or name the only one.")
     ] = None,
     no_valley: NoValley = False,
+    genome: TrackGenome = None,
     output: Output = None,
 ) -> None:
     """Compute valley scores, or store a tissue's features.
@@ -39,15 +40,17 @@ def valley(
     from funtools.funlda.features import Mark, TrackFeatures
     from funtools.funlda.inputs import open_inputs
     from funtools.io.files import require_format
+    from funtools.io.sizes import read_genome
     from funtools.io.trackout import TrackSource, write_track
 
     as_features = require_format(output, "h5", "bigwig", "text") == "h5"
     one_track = UsageError("bedGraph and bigWig hold the valleys of one track; for more, use -o FILE.h5")
     if not as_features and (len(tracks or ()) > 1 or no_valley):
         raise one_track
+    lengths = read_genome(genome) if genome else None
     lone_mark = None if as_features else "signal"
     with open_inputs(
-        tracks or (), samples, tissue=tissue, valley=not no_valley, lone_mark=lone_mark
+        tracks or (), samples, tissue=tissue, valley=not no_valley, lone_mark=lone_mark, genome=lengths
     ) as inputs:
         if not inputs.tissues or not all(isinstance(each, TrackFeatures) for each in inputs.tissues):
             raise UsageError("valley takes bigWig or bedGraph tracks, not features or tables")
