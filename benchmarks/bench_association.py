@@ -14,7 +14,15 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
 
-from benchmarks.harness import DATA, Report, Timing, time_call, time_funtools, time_process, work_directory
+from benchmarks.harness import (
+    DATA,
+    Timing,
+    run_jobs,
+    time_call,
+    time_funtools,
+    time_process,
+    work_directory,
+)
 from funtools._native.genotypes import select_samples
 from funtools._native.scan import centre
 from funtools.association.patterns import individuals
@@ -218,16 +226,7 @@ JOBS = {
 }
 
 
-def main():
-    chosen = sys.argv[1:] or list(JOBS)
-    if not set(chosen) <= set(JOBS):
-        sys.exit(f"the jobs are {', '.join(JOBS)}")
+if __name__ == "__main__":
     if not HAS_PLINK:
         print("skipped plink2: apt install plink2", file=sys.stderr)
-    report = Report("Association")
-    for name in chosen:
-        JOBS[name](report)
-
-
-if __name__ == "__main__":
-    main()
+    run_jobs("Association", JOBS)

@@ -7,12 +7,11 @@ EpiMap samples on chr1; for the paper's 25 states, seven of the 18 are each spli
 import lzma
 import shutil
 import subprocess
-import sys
 from functools import cache
 
 import numpy as np
 
-from benchmarks.harness import DATA, ROOT, Report, time_call, time_funtools, work_directory
+from benchmarks.harness import DATA, ROOT, run_jobs, time_call, time_funtools, work_directory
 from funtools.io.files import replacing
 from funtools.io.states import join_runs, open_states
 from funtools.io.store import open_store
@@ -161,9 +160,4 @@ def predict(report):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (roadmap, paper, assign, enrich, predict)}
-    if unknown := set(sys.argv[1:]) - set(jobs):
-        sys.exit(f"no job {', '.join(unknown)}; choose from {', '.join(jobs)}")
-    results = Report("csp")
-    for name in sys.argv[1:] or jobs:
-        jobs[name](results)
+    run_jobs("csp", {job.__name__: job for job in (roadmap, paper, assign, enrich, predict)})

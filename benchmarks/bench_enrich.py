@@ -4,7 +4,6 @@ Whole-genome inputs are real chr21-22 data laid end to end, or simulated. MOODS_
 MOODS-python, if this one does not.
 """
 
-import compileall
 import os
 import shutil
 import subprocess
@@ -14,7 +13,7 @@ from itertools import combinations
 
 import numpy as np
 
-from benchmarks.harness import DATA, ROOT, Report, time_funtools, time_process, work_directory
+from benchmarks.harness import DATA, run_jobs, time_funtools, time_process, work_directory
 from funtools.genome import is_autosome, known_builds
 from funtools.io.motifs import read_motifs
 from funtools.io.segments import read_segmentation
@@ -287,16 +286,5 @@ JOBS = {
 }
 
 
-def main():
-    chosen = sys.argv[1:] or list(JOBS)
-    if not set(chosen) <= set(JOBS):
-        sys.exit(f"the jobs are {', '.join(JOBS)}")
-    # An installed package has its bytecode; a checkout may not.
-    compileall.compile_dir(ROOT / "funtools", quiet=1)
-    report = Report("enrich")
-    for name in chosen:
-        JOBS[name](report)
-
-
 if __name__ == "__main__":
-    main()
+    run_jobs("enrich", JOBS)

@@ -4,14 +4,13 @@ The genome-sized tracks repeat real Roadmap signal, so that they compress as rea
 """
 
 import os
-import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 
 import numpy as np
 import pyBigWig
 
-from benchmarks.harness import DATA, Report, Timing, time_call, time_funtools, work_directory
+from benchmarks.harness import DATA, Timing, run_jobs, time_call, time_funtools, work_directory
 from funtools.funlda.density import choose_estimator
 from funtools.funlda.fitting import TOLERANCE, Fit, Problem
 from funtools.funlda.inputs import open_inputs
@@ -208,6 +207,4 @@ def variants(report):
 JOBS = {job.__name__: job for job in (start_up, training, tables, genome, features, variants, valleys)}
 
 if __name__ == "__main__":
-    results = Report("FUN-LDA")
-    for name in sys.argv[1:] or JOBS:
-        JOBS[name](results)
+    run_jobs("FUN-LDA", JOBS)

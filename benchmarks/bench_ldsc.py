@@ -11,11 +11,12 @@ import gzip
 import lzma
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import DATA, Report, Timing, time_funtools, time_process, work_directory
+from benchmarks.harness import DATA, Timing, run_jobs, time_funtools, time_process, work_directory
 from funtools.io.plink import open_panel
 from funtools.io.store import open_store
 from funtools.io.tsv import repeated, write_tsv
@@ -224,8 +225,4 @@ def bench_munge(work, report):
 JOBS = {"ld": bench_ld, "genome": bench_genome, "tissues": bench_tissues, "munge": bench_munge}
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(JOBS):
-        sys.exit(f"no job {unknown.pop()}; choose from {', '.join(JOBS)}")
-    directory, table = work_directory("ldsc"), Report("ldsc-weight")
-    for name in sys.argv[1:] or JOBS:
-        JOBS[name](directory, table)
+    run_jobs("ldsc-weight", {name: partial(job, work_directory("ldsc")) for name, job in JOBS.items()})

@@ -16,7 +16,15 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import DATA, Report, Timing, time_call, time_funtools, time_process, work_directory
+from benchmarks.harness import (
+    DATA,
+    Timing,
+    run_jobs,
+    time_call,
+    time_funtools,
+    time_process,
+    work_directory,
+)
 from funtools.bins import Grid
 from funtools.genome import Genome, is_autosome, known_builds
 from funtools.hmm.cohort import Cohort, Column, count_columns, open_cohort, whole_windows
@@ -282,16 +290,7 @@ JOBS = {
 }
 
 
-def main():
-    chosen = sys.argv[1:] or list(JOBS)
-    if not set(chosen) <= set(JOBS):
-        sys.exit(f"the jobs are {', '.join(JOBS)}")
+if __name__ == "__main__":
     if not HAS_CHROMHMM:
         print("skipped ChromHMM: apt install chromhmm chromhmm-example", file=sys.stderr)
-    report = Report("stack-hmm")
-    for name in chosen:
-        JOBS[name](report)
-
-
-if __name__ == "__main__":
-    main()
+    run_jobs("stack-hmm", JOBS)

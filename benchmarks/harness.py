@@ -84,3 +84,13 @@ class Report:
         print(
             "|", " | ".join([job, f"{ours.seconds:.3g} s", memory, peer_name, *versus, note]), "|", flush=True
         )
+
+
+def run_jobs(title, jobs):
+    """Run the jobs named on the command line, or all. Each takes the report."""
+    chosen = sys.argv[1:] or list(jobs)
+    if not set(chosen) <= set(jobs):
+        sys.exit(f"the jobs are {', '.join(jobs)}")
+    report = Report(title)
+    for name in chosen:
+        jobs[name](report)

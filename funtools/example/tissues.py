@@ -6,7 +6,7 @@ import numpy as np
 
 from funtools.arrays import Floats, Ints
 from funtools.genome import Genome
-from funtools.io.bigwig import create_bigwig
+from funtools.io.bigwig_writer import create_bigwig
 from funtools.io.files import open_output
 from funtools.io.tsv import text_column, write_tsv
 

@@ -17,6 +17,7 @@ _TIE_WIDTH = 0.0083
 # The noise is read off between these shares of the highest values.
 _NOISE_TAILS = (0.25, 0.1)
 _PEAKS_ONLY_SHARE = 0.05
+_SIGNAL_TAIL = 0.03
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Mapping:
 
     table: Floats32
     scale: float = 1.0
+    enriched: bool = True
+    """False if even the track's highest values pass for background."""
 
     def apply(self, values: Floats32, places: Floats32) -> None:
         lookup(self.table, self.scale, values, places)
@@ -63,7 +66,9 @@ def by_quantile(annotation: Annotation, sample: Array) -> Mapping:
     targets = np.interp(-np.log(tails / theirs), -np.log(QUANTILE_TAILS), annotation.quantiles)
     if annotation.zero_share:
         targets[(nodes == 0) | (annotation.axis.discrete & (tails > theirs))] = 0
-    return Mapping(annotation.axis.locate(targets), scale)
+    return Mapping(
+        annotation.axis.locate(targets), scale, bool(tails[nodes <= ordered[-1]].min() < _SIGNAL_TAIL)
+    )
 
 
 def _holds_only_peaks(sample: Array) -> bool:

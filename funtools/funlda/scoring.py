@@ -124,6 +124,12 @@ class Scorer:
             return calibration.by_background(annotation, sample)
 
         mappings = list(thread_map(mapping, zip(self._annotations, survey.values, wanted, strict=True)))
+        for annotation, each in zip(self._annotations, mappings, strict=True):
+            if not each.enriched:
+                note(
+                    f"{self.features.tissue}: {annotation.name} shows no enrichment above its noise; "
+                    "is it a control, or on a log scale?"
+                )
         if short:
             note(
                 f"{self.features.tissue}: with under 1 Mb of {listing(sorted(short))}, calibration matches "

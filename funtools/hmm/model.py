@@ -154,3 +154,7 @@ def parameter_tables(model: Model) -> dict[str, Columns]:
 
 def _lowest_bic(models: Sequence[Model]) -> Model:
     return min(models, key=lambda model: model.bic)
+
+
+def bic(model: Model, log_likelihood: float, bins: int) -> float:
+    return float((model.states**2 - 1 + model.emissions.size) * np.log(bins) - 2 * log_likelihood)

@@ -85,7 +85,3 @@ def log_likelihoods(models: Sequence[Model], cohort: Cohort) -> tuple[list[float
         totals += [log_likelihood(model, [chain]) for model in aligned]
         bins += chain.bins
     return totals.tolist(), bins
-
-
-def bic(model: Model, log_likelihood: float, bins: int) -> float:
-    return float((model.states**2 - 1 + model.emissions.size) * np.log(bins) - 2 * log_likelihood)

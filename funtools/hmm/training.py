@@ -17,7 +17,7 @@ from funtools.hmm.chain import Chain
 from funtools.hmm.checkpoint import Checkpoint
 from funtools.hmm.em import Climb, Schedule
 from funtools.hmm.inference import log_likelihood
-from funtools.hmm.model import MAX_STATES, Model, Track
+from funtools.hmm.model import MAX_STATES, Model, Track, bic
 from funtools.hmm.start import information_start, random_start
 from funtools.io.files import StrPath
 
@@ -81,14 +81,13 @@ class _Run:
             held_out = log_likelihood(partial, split[1])
             start = partial if self.schedule.accelerate else None
         model = self._fit(f"{states} states", chains, states, start)
-        parameters = states**2 - 1 + model.emissions.size
-        bic = parameters * np.log(sum(chain.bins for chain in chains)) - 2 * model.log_likelihood
+        criterion = bic(model, model.log_likelihood, sum(chain.bins for chain in chains))
         note(
-            f"{states} states: log-likelihood {model.log_likelihood:,.2f}, BIC {bic:,.0f}, "
+            f"{states} states: log-likelihood {model.log_likelihood:,.2f}, BIC {criterion:,.0f}, "
             + (f"held-out log-likelihood {held_out:,.2f}, " if split else "")
             + f"{'converged after' if model.converged else 'stopped at'} {model.iterations} rounds"
         )
-        model = replace(model, bic=float(bic), held_out_log_likelihood=held_out)
+        model = replace(model, bic=criterion, held_out_log_likelihood=held_out)
         return model.reordered(emission_order(model.emissions))
 
     def _fit(self, name: str, chains: Sequence[Chain], states: int, start: Model | None = None) -> Model:

@@ -1,6 +1,6 @@
-"""bigWig files.
+"""Reading bigWig files.
 
-pyBigWig writes them. It is not the reader, because it holds the GIL, expands every base before bins can
+pyBigWig, which writes them, is not the reader: it holds the GIL, expands every base before bins can
 be formed, cannot tell where a sparse file has data, and crashes the process on some damaged files.
 """
 
@@ -16,8 +16,8 @@ import numpy as np
 
 from funtools.arrays import Array
 from funtools.errors import DataError
-from funtools.genome import Genome, sorted_genome
-from funtools.io.files import Room, StrPath, replacing
+from funtools.genome import sorted_genome
+from funtools.io.files import StrPath
 from funtools.io.signal import SECTION, SectionIndex, Signal
 
 _MAGIC = struct.pack("<I", 0x888FFC26)
@@ -114,51 +114,3 @@ def _read_chromosomes(data: mmap.mmap, offset: int) -> Array:
         raise ValueError("no list of chromosomes")
     name = ("name", f"S{key_size}")
     return _read_tree(data, offset + 32, [name, ("id", "<u4"), ("length", "<u4")], [name, ("offset", "<i8")])
-
-
-class BigWigWriter:
-    def __init__(self, file: Any, room: Room) -> None:
-        self._file, self._room = file, room
-        self.entries = 0
-
-    def add(self, chrom: str, starts: Array, ends: Array, values: Array) -> None:
-        """Append intervals, in the genome's order."""
-        if len(starts):
-            self._room.require(12 * len(starts))
-            self._file.addEntries(
-                [chrom] * len(starts),
-                starts.tolist(),
-                ends=ends.tolist(),
-                values=values.astype(float).tolist(),
-            )
-            self.entries += len(starts)
-
-
-@contextmanager
-def create_bigwig(path: StrPath, genome: Genome) -> Iterator[BigWigWriter]:
-    """Write a bigWig with zoom levels. It appears when the block succeeds."""
-    import pyBigWig
-
-    unfinished = DataError(f"cannot finish {path}; check the free space on its disk")
-    with replacing(path) as temporary:
-        room = Room(temporary)
-        room.require(sum(len(name) + 16 for name in genome))
-        try:
-            file = pyBigWig.open(str(temporary), "w")
-            try:
-                file.addHeader(list(genome.lengths.items()))
-                writer = BigWigWriter(file, room)
-                yield writer
-            except BaseException:
-                temporary.unlink()  # now, because closing takes seconds in which the process may be killed
-                raise
-            finally:
-                file.close()
-        except RuntimeError as error:
-            raise unfinished from error
-        if not writer.entries:
-            raise DataError(f"there is no data to write to {path}; check the inputs and the region")
-        try:
-            BigWig(temporary)  # pyBigWig does not report a failure to finish
-        except DataError as error:
-            raise unfinished from error

@@ -17,7 +17,7 @@ Format = Literal["h5", "bigwig", "text"]
 _MAGIC: dict[bytes, Format] = {b"\x89HDF": "h5", b"\x26\xfc\x8f\x88": "bigwig", b"\x88\x8f\xfc\x26": "bigwig"}
 _SUFFIXES: dict[str, Format] = {".h5": "h5", ".hdf5": "h5", ".bw": "bigwig", ".bigwig": "bigwig"}
 BED_SUFFIXES = (".bed", ".bedgraph", ".bdg", ".bg")
-_guarded: list[StrPath] = []
+_guarded: list[tuple[StrPath, tuple[int, int] | None]] = []
 
 
 def display_name(path: StrPath) -> str:
@@ -84,8 +84,8 @@ def check_writable(path: StrPath) -> None:
 
 @contextmanager
 def guarding(output: StrPath) -> Iterator[None]:
-    """For the length of the block, refuse to open `output` as an input, by whatever name or sheet."""
-    _guarded.append(output)
+    """For the length of the block, refuse to read the file now at `output`, by whatever name or sheet."""
+    _guarded.append((output, _identity(output)))
     try:
         yield
     finally:
@@ -98,9 +98,15 @@ def refuse_overwriting_inputs(output: StrPath, inputs: Iterable[StrPath]) -> Non
             raise UsageError(f"{output} is both an input and the output; choose another output")
 
 
+def _identity(path: StrPath) -> tuple[int, int] | None:
+    return (os.stat(path).st_ino, os.stat(path).st_mtime_ns) if os.path.isfile(path) else None
+
+
 def _refuse_if_guarded(path: StrPath) -> None:
-    for output in _guarded:
-        refuse_overwriting_inputs(output, [path])
+    for output, older in _guarded:
+        # Once the output has been replaced, a command may read back what it wrote.
+        if older == _identity(output):
+            refuse_overwriting_inputs(output, [path])
 
 
 def _is_stream(path: StrPath) -> bool:

@@ -308,3 +308,10 @@ def test_the_extension_decides_on_a_header(funtools, example, liver, tmp_path):
 def test_a_table_may_have_a_commented_header(funtools, tmp_path):
     (tmp_path / "t.tsv").write_text("#chrom\tpos\tDNase\tH3K27ac\nchr1\t5\t30\t20\n")
     assert float(funtools("score", tmp_path / "t.tsv").table["score"][0]) > 0.9
+
+
+def test_a_track_without_enrichment_is_named(funtools, liver_run, tmp_path):
+    noise = np.random.default_rng(0).poisson(5, BINS).astype(float)
+    run = funtools("score", write_bigwig(tmp_path / "DNase.bw", LENGTHS, {"chr1": noise}))
+    assert "DNase shows no enrichment" in run.err
+    assert "no enrichment" not in liver_run.err

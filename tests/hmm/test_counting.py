@@ -6,7 +6,7 @@ import pytest
 
 from funtools.errors import DataError
 from funtools.genome import Genome
-from funtools.io.bigwig import create_bigwig
+from funtools.io.bigwig_writer import create_bigwig
 from funtools.io.sizes import read_genome
 from tests.reference.chromhmm import chromhmm, needs_chromhmm, read_matrix, stored
 

@@ -4,7 +4,7 @@ import pytest
 from funtools.bins import Grid
 from funtools.errors import DataError
 from funtools.genome import Genome, Region
-from funtools.io.bigwig import create_bigwig
+from funtools.io.bigwig_writer import create_bigwig
 from funtools.io.binned import BinnedTracks
 from funtools.io.scores import open_scores
 from funtools.io.store import create_store

@@ -1,5 +1,4 @@
 import os
-import shutil
 import tempfile
 from typing import Annotated
 
@@ -54,7 +53,7 @@ def segment(
     from funtools.hmm.cohort import open_cohort
     from funtools.hmm.layout import Layout
     from funtools.hmm.model import read_model
-    from funtools.io.files import check_writable, refuse_overwriting_inputs, replacing, require_format
+    from funtools.io.files import check_writable, refuse_overwriting_inputs, require_format
     from funtools.io.segmentout import write_browser_bed, write_posterior_table, write_segments
     from funtools.io.store import open_store
 
@@ -74,7 +73,7 @@ def segment(
         for path in filter(None, (output, *extras)):
             refuse_overwriting_inputs(path, [model, *cohort.inputs])
         layout = Layout.for_model(cohort, fitted).on(parse_chromosomes(chromosomes))
-        stored = f"{scratch}/states.h5"  # it is read back, which the output may not be
+        stored = output if output and not as_text else f"{scratch}/states.h5"
         stored_posteriors = f"{scratch}/posteriors.h5" if posterior_text else posteriors
         total = decoding.segment(layout.only(sample) if sample else layout, fitted, stored, stored_posteriors)
         note(f"decoded with {fitted.states} states; log-likelihood {total:,.2f}")
@@ -86,6 +85,3 @@ def segment(
                 write_browser_bed(browser, store)
             if as_text:
                 write_segments(output, store)
-        if output and not as_text:
-            with replacing(output) as partial:
-                shutil.copyfile(stored, partial)

@@ -71,7 +71,7 @@ def select(
 
     from funtools.association.gqtl import Study
     from funtools.hmm import selection
-    from funtools.hmm.model import read_models
+    from funtools.hmm.model import bic, read_models
     from funtools.io.files import refuse_overwriting_inputs, require_format
     from funtools.io.results import write_tables
     from funtools.io.tsv import text_column
@@ -88,9 +88,7 @@ def select(
     if calls:
         values, bins = _log_likelihoods(models, calls, bin_size)
         pairs = zip(models, values, strict=True)
-        models = [
-            replace(each, log_likelihood=value, bic=selection.bic(each, value, bins)) for each, value in pairs
-        ]
+        models = [replace(each, log_likelihood=value, bic=bic(each, value, bins)) for each, value in pairs]
     if held_out:
         pairs = zip(models, _log_likelihoods(models, held_out, bin_size)[0], strict=True)
         models = [replace(each, held_out_log_likelihood=value) for each, value in pairs]
