@@ -4,6 +4,7 @@ import inspect
 import os
 import signal
 import sys
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import typer
@@ -53,11 +54,17 @@ def _root(
     pass
 
 
-def build_app() -> typer.Typer:
+def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
+    """The tree of commands. If `arguments` begin with one, that one alone, which is quicker to build."""
     plugins.load_all("funtools.cli.commands")
+    named = {
+        path: COMMANDS[path]
+        for path in (" ".join(arguments[:1]), " ".join(arguments[:2]))
+        if path in COMMANDS
+    }
     app = typer.Typer(name="funtools", help=SUMMARY, callback=_root, cls=_OrderedGroup, **_PLAIN)
     groups = {"": app}
-    for path, function in COMMANDS.items():
+    for path, function in (named or COMMANDS).items():
         group, _, name = path.rpartition(" ")
         if group not in groups:
             groups[group] = typer.Typer(name=group, help=GROUPS[group], cls=_OrderedGroup, **_PLAIN)
@@ -78,6 +85,6 @@ def main() -> None:
             signal.signal(stop, lambda number, _: sys.exit(128 + number))
     set_command(sys.argv[1:])
     try:
-        build_app()(prog_name="funtools")
+        build_app(sys.argv[1:])(prog_name="funtools")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import product
+from typing import TYPE_CHECKING
 
 import deflate
-import h5py
 import numpy as np
 
 from funtools.arrays import Array
@@ -13,13 +13,16 @@ from funtools.errors import DataError
 from funtools.io.files import Room
 from funtools.parallel import thread_map
 
+if TYPE_CHECKING:
+    import h5py
+
 Corner = tuple[int, ...]
 
 
 class ChunkedArray:
     """A gzip dataset. A chunk is named by its corner: the index of its first element."""
 
-    def __init__(self, dataset: h5py.Dataset, source: str, room: Room | None = None) -> None:
+    def __init__(self, dataset: "h5py.Dataset", source: str, room: Room | None = None) -> None:
         self._dataset, self._source, self._room = dataset, source, room
         self.shape: tuple[int, ...] = dataset.shape
         self.chunks: tuple[int, ...] = dataset.chunks

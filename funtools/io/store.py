@@ -5,10 +5,9 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 
-import h5py
 import numpy as np
 
 from funtools import __version__
@@ -20,6 +19,9 @@ from funtools.io.chunks import ChunkedArray
 from funtools.io.files import Room, StrPath, input_format, replacing, require_format
 from funtools.io.provenance import current_command
 from funtools.io.tsv import text_column
+
+if TYPE_CHECKING:  # runs on text alone need not wait for it
+    import h5py
 
 FORMAT_VERSION = (1, 0)
 _ENVELOPE = ("format", "format_version", "kind", "provenance")
@@ -38,7 +40,7 @@ def _unescape(name: str) -> str:
 class Store:
     """An open funtools file: attributes, tables, arrays and perhaps a genome."""
 
-    def __init__(self, file: h5py.File, name: str, room: Room | None = None) -> None:
+    def __init__(self, file: "h5py.File", name: str, room: Room | None = None) -> None:
         self._file, self._room = file, room
         self.name = name
         self.kind = str(file.attrs["kind"])
@@ -132,7 +134,7 @@ class Store:
         self.set_attributes(exact_lengths=int(genome.exact))
 
     def _create(
-        self, group: h5py.Group, name: str, shape: Any, chunks: Any, dtype: Any, fill: float | None = None
+        self, group: "h5py.Group", name: str, shape: Any, chunks: Any, dtype: Any, fill: float | None = None
     ) -> ChunkedArray:
         # HDF5 refuses a chunk larger than a fixed-size array.
         limit = tuple(map(max, shape, chunks))
@@ -141,8 +143,10 @@ class Store:
             group.create_dataset(_escape(name), shape, dtype, **options), self.name, self._room
         )
 
-    def _write(self, group: h5py.Group, name: str, values: Array) -> None:
+    def _write(self, group: "h5py.Group", name: str, values: Array) -> None:
         if values.dtype.kind in "OU":
+            import h5py
+
             strings = [_storable(value) for value in values.tolist()]
             self._require_room(sum(map(len, strings)) + 48 * len(strings))
             group.create_dataset(_escape(name), (len(strings),), h5py.string_dtype(), strings)
@@ -157,7 +161,7 @@ class Store:
         if self._room:
             self._room.require(size)
 
-    def _read(self, dataset: h5py.Dataset) -> Array:
+    def _read(self, dataset: "h5py.Dataset") -> Array:
         if dataset.dtype.kind == "O":
             return dataset.asstr()[()]
         return ChunkedArray(dataset, self.name).read_all() if dataset.chunks else dataset[()]
@@ -178,6 +182,8 @@ def _storable(text: str) -> str:
 @contextmanager
 def create_store(path: StrPath, kind: str, inputs: Sequence[StrPath] = ()) -> Iterator[Store]:
     """Write a new file of `kind`, made from `inputs`. It appears when the block succeeds."""
+    import h5py
+
     require_format(path, "h5")
     provenance = {
         "software": f"funtools {__version__}",
@@ -210,6 +216,8 @@ def create_store(path: StrPath, kind: str, inputs: Sequence[StrPath] = ()) -> It
 @contextmanager
 def open_store(path: StrPath, *kinds: str) -> Iterator[Store]:
     """Read a file, which must be of one of `kinds` if any are named."""
+    import h5py
+
     if input_format(path) != "h5":
         raise DataError(f"{path} is not an HDF5 file; give an .h5 that funtools wrote")
     try:
