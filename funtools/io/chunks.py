@@ -1,9 +1,10 @@
 """HDF5 chunks, compressed outside h5py's lock so that threads can share the work."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import product
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import deflate
 import numpy as np
@@ -30,16 +31,19 @@ class ChunkedArray:
         self.fill = dataset.fillvalue
         if not self.chunks or dataset.compression != "gzip" or dataset.shuffle or dataset.fletcher32:
             raise DataError(f"{source}: {dataset.name} has been repacked; use the file as funtools wrote it")
+        self._chunk_bytes = math.prod(self.chunks) * self.dtype.itemsize
 
     @cached_property
     def stored(self) -> set[Corner]:
         """The chunks that have been written."""
-        corners: list[Corner] = []
+        found: list[Any] = []
         try:
-            self._dataset.id.chunk_iter(lambda chunk: corners.append(chunk.chunk_offset))
+            self._dataset.id.chunk_iter(found.append)
         except (OSError, RuntimeError) as error:
             raise self._damaged() from error
-        return set(corners)
+        if any(chunk.size > 2 * self._chunk_bytes + 1024 for chunk in found):
+            raise self._damaged()
+        return {chunk.chunk_offset for chunk in found}
 
     def read(self, corner: Corner) -> Array:
         """A whole chunk, padded with the fill value where it overhangs the array."""
@@ -47,8 +51,9 @@ class ChunkedArray:
             return np.full(self.chunks, self.fill, self.dtype)
         try:
             _, packed = self._dataset.id.read_direct_chunk(corner)
-            size = int(np.prod(self.chunks)) * self.dtype.itemsize
-            return np.frombuffer(deflate.zlib_decompress(packed, size), self.dtype).reshape(self.chunks)
+            return np.frombuffer(deflate.zlib_decompress(packed, self._chunk_bytes), self.dtype).reshape(
+                self.chunks
+            )
         except (OSError, RuntimeError, ValueError, deflate.DeflateError) as error:
             raise self._damaged() from error
 

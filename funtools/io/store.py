@@ -50,7 +50,7 @@ class Store:
     @property
     def attributes(self) -> dict[str, Any]:
         """The numbers and strings that describe the whole file."""
-        stored = {key: value for key, value in self._file.attrs.items() if key not in _ENVELOPE}
+        stored = {key: value for key, value in list(self._file.attrs.items()) if key not in _ENVELOPE}
         return {key: np.asarray(value).tolist() for key, value in stored.items()}
 
     def attribute(self, name: str) -> Any:
@@ -62,15 +62,15 @@ class Store:
         """Rows and columns by table name."""
         with self._reading():
             return {
-                _unescape(name): (len(next(iter(group.values()), ())), len(group))
-                for name, group in self._file["tables"].items()
+                _unescape(name): (len(group[next(iter(group), ".")]), len(group))
+                for name, group in self._members("tables")
             }
 
     @property
     def arrays(self) -> dict[str, tuple[int, ...]]:
         """Shape by array name."""
         with self._reading():
-            return {_unescape(name): dataset.shape for name, dataset in self._file["arrays"].items()}
+            return {_unescape(name): dataset.shape for name, dataset in self._members("arrays")}
 
     def table(self, name: str, columns: Sequence[str] | None = None) -> Columns:
         """A table, or the named columns of it."""
@@ -157,6 +157,10 @@ class Store:
             rows = min(len(values), max(1, _CHUNK_BYTES * len(values) // values.nbytes))
             self._create(group, name, values.shape, (rows, *values.shape[1:]), values.dtype).write_all(values)
 
+    def _members(self, group: str) -> list[tuple[str, Any]]:
+        """A list, because h5py holds its lock while it iterates, and an error would keep it held."""
+        return list(self._file[group].items())
+
     def _require_room(self, size: int) -> None:
         if self._room:
             self._room.require(size)
@@ -170,7 +174,7 @@ class Store:
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except (KeyError, OSError, RuntimeError, UnicodeDecodeError) as error:
+        except (AttributeError, KeyError, OSError, RuntimeError, TypeError, ValueError) as error:
             raise DataError(f"{self.name} is damaged ({error}); write it again") from error
 
 
@@ -194,7 +198,8 @@ def create_store(path: StrPath, kind: str, inputs: Sequence[StrPath] = ()) -> It
     with replacing(path) as temporary:
         room = Room(temporary)
         room.require(0)
-        file = h5py.File(temporary, "w", locking=False)
+        # From this version on, HDF5 keeps checksums of its headers, and so reports damage to them.
+        file = h5py.File(temporary, "w", locking=False, libver=("v108", "v108"))
         try:
             version = ".".join(map(str, FORMAT_VERSION))
             file.attrs.update(
@@ -232,7 +237,7 @@ def open_store(path: StrPath, *kinds: str) -> Iterator[Store]:
                 )
             store = Store(file, os.fspath(path))
             major = int(store.format_version.partition(".")[0])
-        except (KeyError, OSError, RuntimeError, ValueError) as error:
+        except (KeyError, OSError, RuntimeError, TypeError, ValueError) as error:
             raise DataError(f"{path} is damaged ({error}); write it again") from error
         if major > FORMAT_VERSION[0]:
             raise DataError(f"{path} has format {store.format_version}, which is too new; upgrade funtools")

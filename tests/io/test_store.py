@@ -65,3 +65,8 @@ def test_every_stored_fixture_opens_whole(funtools, fixture):
         assert len(funtools("export", fixture, "--table", name).rows) == 1 + rows
     with open_store(fixture) as store:
         assert {name: list(store.array(name).shape) for name in store.arrays} == facts["shape"]
+
+
+def test_a_damaged_header_is_noticed(funtools, path):
+    path.write_bytes(path.read_bytes().replace(b"large", b"lArge"))
+    assert "damaged" in funtools("info", path, code=1).err
