@@ -25,6 +25,9 @@ from funtools.io.state_parts import (
     parse_states,
 )
 from funtools.io.table import Rows, TextTable, header_key, is_number
+from funtools.io.variants import CHROM_NAMES
+
+_PLACE_NAMES = CHROM_NAMES, ("start", "chromstart"), ("end", "chromend", "stop")
 
 
 def read_any_header(table: TextTable) -> None:
@@ -106,7 +109,14 @@ class StateTables:
         ideas = keys[2:4] == ["posst", "posed"]
         first = int(ideas or keys[:1] == [""])
         stop = len(keys or table.first_row) - (ideas and keys[-1] == "posclass")
-        names = table.header[first + 3 : stop] or [f"epigenome{i}" for i in range(1, stop - 2)]
+        chrom, start, end = (table.find(*spellings) for spellings in _PLACE_NAMES)
+        place = (
+            (first, first + 1, first + 2)
+            if chrom is None or start is None or end is None
+            else (chrom, start, end)
+        )
+        others = [column for column in range(first, stop) if column not in place]
+        names = [table.header[column] if keys else f"epigenome{column - 2}" for column in others]
         if keys and keys[first + 1] in ("pos", "position", "bp"):
             raise DataError(f"{table.name} has positions; begin a table of states with chrom, start and end")
         check_epigenomes(len(names), table.name)
@@ -122,8 +132,8 @@ class StateTables:
                 f"only one of {self._first} and {table.name} has {listing(odd, 3)}; "
                 "give tables with the same epigenomes"
             )
-        columns = dict(zip(names, range(first + 3, stop), strict=True))
-        return (first, first + 1, first + 2), [columns[name] for name in self.epigenomes]
+        columns = dict(zip(names, others, strict=True))
+        return place, [columns[name] for name in self.epigenomes]
 
     def _store(
         self, place: tuple[int, int, int], columns: list[int], rows: Rows

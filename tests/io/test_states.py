@@ -66,6 +66,11 @@ def as_tables_by_chromosome(folder):
     return folder
 
 
+def as_table_with_moved_columns(folder):
+    rows = [["chrom", "start", "end", *NAMES], *table_rows()]
+    return write(folder / "t.tsv", [[row[3], row[2], row[0], *row[4:], row[1]] for row in rows])
+
+
 def as_ideas(folder):
     rows = [[number, *row, 77] for number, row in enumerate(table_rows(label=int))]
     return write(folder / "run.state", [["#ID", "CHR", "POSst", "POSed", *NAMES, "PosClass"], *rows], " ")
