@@ -13,7 +13,7 @@ from itertools import combinations
 
 import numpy as np
 
-from benchmarks.harness import DATA, run_jobs, time_funtools, time_process, work_directory
+from benchmarks.harness import DATA, cached, run_jobs, time_funtools, time_process, work_directory
 from funtools.genome import is_autosome, known_builds
 from funtools.io.motifs import read_motifs
 from funtools.io.segments import read_segmentation
@@ -67,14 +67,6 @@ def available(found, name, how):
     return found
 
 
-def cached(name, make):
-    path, partial = WORK / name, WORK / f"partial-{name}"
-    if not path.exists():
-        make(partial)
-        partial.rename(path)
-    return path
-
-
 def tiled(source, lengths):
     """Writes the segments of `source`, over and over, along chromosomes of these lengths."""
 
@@ -118,14 +110,14 @@ def make_annotations(folder):
 
 
 def job_overlap(report):
-    annotations = cached("annotations", make_annotations)
+    annotations = cached(WORK / "annotations", make_annotations)
     has_peer = available(shutil.which("ChromHMM"), "ChromHMM", "apt install chromhmm")
     sources = {
         25: next((DATA / "states/roadmap_25state").glob("E032*")),
         50: DATA / "stacked/lcl75/cell1_50_segments.bed",
     }
     for states, source in sources.items():
-        segments = cached(f"segments{states}.bed", tiled(source, AUTOSOMES))
+        segments = cached(WORK / f"segments{states}.bed", tiled(source, AUTOSOMES))
         peer = has_peer and time_process(
             *("ChromHMM", "OverlapEnrichment", "-noimage", segments, annotations, WORK / "chromhmm"),
             env={"JAVA_TOOL_OPTIONS": "-Xmx8g"},
@@ -166,7 +158,7 @@ def make_scores(path):
 
 
 def job_variants(report):
-    scores = cached("scores.h5", make_scores)
+    scores = cached(WORK / "scores.h5", make_scores)
     job = f"jaccard, {TISSUES} tissues x {VARIANTS:,} variants"
     report.add(job, ours("jaccard", scores), note="simulated")
     report.add(job + ", AVX2", ours("jaccard", scores, env=AVX2), note="simulated")
@@ -201,7 +193,12 @@ def make_pairs(folder):
 
 
 def job_eqtl(report):
-    inputs = "--scores", cached("scores.h5", make_scores), "--eqtls", cached("pairs", make_pairs)
+    inputs = (
+        "--scores",
+        cached(WORK / "scores.h5", make_scores),
+        "--eqtls",
+        cached(WORK / "pairs", make_pairs),
+    )
     job = f"eqtl, {TISSUES} x {EQTL_TISSUES} tissues, {PAIRS:,} pairs"
     report.add(job, ours("eqtl", *inputs), note="simulated")
     report.add(job + ", --all-pairs", ours("eqtl", *inputs, "--all-pairs"), note="simulated")
@@ -229,8 +226,10 @@ def make_fasta(path):
 
 def job_motif(report):
     lengths = {f"chr{number}": MEGABASES * 100_000 for number in range(1, 11)}
-    segments = cached("segments100Mb.bed", tiled(DATA / "stacked/lcl75/cell1_50_segments.bed", lengths))
-    motifs, fasta = cached("motifs.pfm", make_motifs), cached("genome.fa", make_fasta)
+    segments = cached(
+        WORK / "segments100Mb.bed", tiled(DATA / "stacked/lcl75/cell1_50_segments.bed", lengths)
+    )
+    motifs, fasta = cached(WORK / "motifs.pfm", make_motifs), cached(WORK / "genome.fa", make_fasta)
     has_peer = not subprocess.run([MOODS_PYTHON, "-c", "import MOODS.scan"], capture_output=True).returncode
     peer = None
     if available(

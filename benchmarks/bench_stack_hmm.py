@@ -19,6 +19,7 @@ import numpy as np
 from benchmarks.harness import (
     DATA,
     Timing,
+    cached,
     run_jobs,
     time_call,
     time_funtools,
@@ -58,14 +59,6 @@ def chromhmm(*arguments):
         return time_process("ChromHMM", *arguments, env={"JAVA_TOOL_OPTIONS": "-Xmx8g"})
 
 
-def cached(name, make):
-    path, partial = WORK / name, WORK / f"partial-{name}"
-    if not path.exists():
-        make(partial)
-        partial.rename(path)
-    return path
-
-
 def whole_tracks(path, kind):
     with open_cohort([path], kind) as cohort:
         windows = whole_windows(cohort.grid, cohort.chromosomes)
@@ -93,12 +86,13 @@ def tiled(kind, lengths):
                 for window, packed in zip(windows, thread_map(bins.pack, parts), strict=True):
                     bins.write(row, window, packed)
 
-    return cached(f"{kind}-{len(lengths)}.h5", make)
+    return cached(WORK / f"{kind}-{len(lengths)}.h5", make)
 
 
 def as_text(path):
     return cached(
-        f"{path.stem}-text", lambda out: time_funtools("export", path, "--format", "chromhmm", "-o", out)
+        WORK / f"{path.stem}-text",
+        lambda out: time_funtools("export", path, "--format", "chromhmm", "-o", out),
     )
 
 
@@ -217,7 +211,7 @@ def write_bam(path):
 
 
 def job_count(report):
-    cached("reads.bam", write_bam)
+    cached(WORK / "reads.bam", write_bam)
     sheet, sizes = WORK / "sheet.tsv", WORK / "sizes.txt"
     sheet.write_text("cell\tmark\treads.bam\n")
     sizes.write_text("".join(f"{chrom}\t{length}\n" for chrom, length in AUTOSOMES.items()))

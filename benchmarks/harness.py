@@ -71,6 +71,15 @@ def work_directory(suite):
     return WORK / suite
 
 
+def cached(path, make):
+    """`path`, which `make` writes under another name first, so that a stopped run leaves no half input."""
+    if not path.exists():
+        partial = path.with_name(f"partial-{path.name}")
+        make(partial)
+        partial.rename(path)
+    return path
+
+
 class Report:
     """Prints each row as soon as it is measured."""
 
