@@ -11,6 +11,8 @@ from funtools.feedback import listing
 
 DATA = Path(__file__).parent / "data"
 MAX_POSITION = 2**32 - 1
+ALL_CHROMOSOMES = ["ALL"]
+"""What `chromosome_list` makes of `all`."""
 
 # PLINK's numbers. They are a second choice, because other species do have a chromosome 23.
 _NUMBERED = {"23": "X", "24": "Y", "25": "X", "26": "M", "XY": "X", "X": "23", "Y": "24"}
@@ -29,6 +31,22 @@ def chromosome_order(name: str) -> tuple[int, int, str]:
     if key.isdecimal():
         return 0, int(key), ""
     return (1, "XYM".index(key), "") if key in ("X", "Y", "M") else (2, 0, key)
+
+
+def chromosome_list(text: str | None) -> list[str] | None:
+    """The chromosomes in `22`, `chr1,chrX` or `1,20-22`, in order and as `chromosome_key` spells them."""
+    if text is None:
+        return None
+    problem = UsageError(f"cannot use --chromosomes {text!r}; write them as 22, 1,20-22,X or all")
+    names: set[str] = set()
+    for part in re.sub(r"\s*-\s*", "-", text).replace(",", " ").split():
+        span = re.fullmatch(r"(?:chr)?(\d{1,3})-(?:chr)?(\d{1,3})", part, re.IGNORECASE)
+        if not chromosome_key(part) or (span and int(span[1]) > int(span[2])):
+            raise problem
+        names.update(map(str, range(int(span[1]), int(span[2]) + 1)) if span else [chromosome_key(part)])
+    if not names:
+        raise problem
+    return ALL_CHROMOSOMES if names >= {*ALL_CHROMOSOMES} else sorted(names, key=chromosome_order)
 
 
 def is_autosome(name: str) -> bool:

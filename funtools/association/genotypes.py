@@ -10,7 +10,7 @@ from funtools._native.scan import centre
 from funtools.arrays import Floats, Ints
 from funtools.errors import DataError, UsageError
 from funtools.feedback import listing, note
-from funtools.genome import chromosome_key, is_autosome
+from funtools.genome import ALL_CHROMOSOMES, chromosome_key, is_autosome
 from funtools.io.files import StrPath, display_name, input_format
 from funtools.io.findings import read_result
 from funtools.io.plink import Panel, open_panel
@@ -45,7 +45,8 @@ class Genotypes:
             blocks.append(np.array(codes)[block.codes] << _POSITION_BITS | block.positions)
         places = np.concatenate(blocks)
         keys = [chromosome_key(name) for name in chromosomes or ()]
-        chosen = list(numbers) if keys == ["ALL"] else keys or [*filter(is_autosome, numbers)] or [*numbers]
+        usual = [*filter(is_autosome, numbers)] or [*numbers]
+        chosen = [*numbers] if keys == ALL_CHROMOSOMES else keys or usual
         if not numbers.keys() & chosen:
             raise DataError(f"{panel.name} has nothing on {listing(chosen)}, only on {listing([*numbers])}")
         if not (others := [key for key in numbers if key not in chosen]):
@@ -151,7 +152,7 @@ def open_genotypes(
         raise UsageError("give the genotypes with either --bfile PREFIX or --vcf FILE")
     if bfile:
         keys = [chromosome_key(name) for name in chromosomes or ()]
-        yield Genotypes.of(open_panel(bfile, None if keys == ["ALL"] else keys), chromosomes)
+        yield Genotypes.of(open_panel(bfile, keys), chromosomes)
     else:
         with open_vcf(vcf) as panel:
             yield Genotypes.of(panel, chromosomes)

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from funtools.cli.hmm_options import parse_chromosomes
+from funtools.cli.options import Categorical, Seed
+from funtools.genome import chromosome_list
+from funtools.io.files import refuse_overwriting_inputs
 
 if TYPE_CHECKING:
     from funtools.association.genotypes import Genotypes
+    from funtools.association.gqtl import Study
     from funtools.hmm.model import Model
     from funtools.io.covariates import Covariates
 
@@ -37,10 +41,6 @@ CovariateTable = Annotated[
         "--covariates", metavar="TABLE", help="A row per individual or track, or a column per individual."
     ),
 ]
-Categorical = Annotated[
-    list[str] | None,
-    typer.Option("--categorical", metavar="NAME", help="A covariate whose numbers are categories."),
-]
 Pcs = Annotated[
     int | None,
     typer.Option(
@@ -59,20 +59,58 @@ MaxMissing = Annotated[
 ]
 
 
-def covariates_for(model: "Model", path: str | None, categorical: list[str] | None) -> "Covariates | None":
-    from funtools.association.patterns import individuals
-    from funtools.io.covariates import read_covariates
+@dataclass(frozen=True)
+class CovariateOptions:
+    covariates: CovariateTable = None
+    categorical: Categorical = None
 
-    return read_covariates(path, categorical or (), individuals(model)) if path else None
+    def read(self, model: "Model") -> "Covariates | None":
+        from funtools.association.patterns import individuals
+        from funtools.io.covariates import read_covariates
+
+        if not self.covariates:
+            return None
+        return read_covariates(self.covariates, self.categorical or (), individuals(model))
 
 
-@contextmanager
-def genotypes_for(
-    bfile: str | None, vcf: list[str] | None, chromosomes: str | None, output: str | None
-) -> Iterator["Genotypes"]:
-    from funtools.association.genotypes import open_genotypes
-    from funtools.io.files import refuse_overwriting_inputs
+@dataclass(frozen=True)
+class GenotypeOptions:
+    bfile: Bfile = None
+    vcf: Vcf = None
+    chromosomes: VariantChromosomes = None
 
-    with open_genotypes(bfile, vcf or (), parse_chromosomes(chromosomes)) as genotypes:
-        refuse_overwriting_inputs(output or "", genotypes.panel.files)
-        yield genotypes
+    @property
+    def inputs(self) -> list[str]:
+        return [*filter(None, [self.bfile]), *(self.vcf or ())]
+
+    @contextmanager
+    def open(self, output: str | None) -> Iterator["Genotypes"]:
+        from funtools.association.genotypes import open_genotypes
+
+        with open_genotypes(self.bfile, self.vcf or (), chromosome_list(self.chromosomes)) as genotypes:
+            refuse_overwriting_inputs(output or "", genotypes.panel.files)
+            yield genotypes
+
+
+@dataclass(frozen=True)
+class ScanOptions:
+    """What `gqtl` and `select` both ask for."""
+
+    genotypes: GenotypeOptions
+    adjustment: CovariateOptions
+    pcs: Pcs = None
+    maf: Maf = 0.05
+    max_missing: MaxMissing = 0.5
+    seed: Seed = 0
+
+    @property
+    def inputs(self) -> list[str | None]:
+        return [*self.genotypes.inputs, self.adjustment.covariates]
+
+    @contextmanager
+    def open(self, model: "Model", output: str | None) -> Iterator["Study"]:
+        from funtools.association.gqtl import Study
+
+        covariates = self.adjustment.read(model)
+        with self.genotypes.open(output) as genotypes:
+            yield Study(genotypes, covariates, self.pcs, self.maf, self.max_missing, self.seed)

@@ -1,25 +1,18 @@
 """Options that the `csp` commands share."""
 
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Annotated, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from funtools.cli.options import ChainFile, Seed
 from funtools.errors import UsageError
+from funtools.genome import chromosome_list
 
 if TYPE_CHECKING:
     from funtools.csp.model import Model
     from funtools.csp.study import Study
     from funtools.io.plink import Panel
-
-
-def a_number(value: float) -> float:
-    """NaN passes any check of range."""
-    if math.isnan(value):
-        raise typer.BadParameter("give a number")
-    return value
 
 
 StateFiles = Annotated[
@@ -72,14 +65,15 @@ NullSize = Annotated[
 Annotations = Annotated[
     list[str] | None,
     typer.Option(
+        "--annot",
         "--annotation",
         metavar="BED",
         help="Match the drawn null variants on this too. A fourth column of up to 30 values gives classes. "
-        "May be repeated.",
+        "Repeatable.",
     ),
 ]
 Traits = Annotated[
-    list[str] | None, typer.Option("--trait", metavar="NAME", help="Only this trait. May be repeated.")
+    list[str] | None, typer.Option("--trait", metavar="NAME", help="Only this trait. Repeatable.")
 ]
 TraitColumn = Annotated[
     str | None,
@@ -97,9 +91,7 @@ ClusterColumn = Annotated[
 MinLeads = Annotated[
     int, typer.Option(min=1, metavar="N", help="Of several traits, leave out those with fewer LD clusters.")
 ]
-Alpha = Annotated[
-    float, typer.Option(min=1e-12, max=1, callback=a_number, metavar="P", help="The family-wise error rate.")
-]
+Alpha = Annotated[float, typer.Option(min=1e-12, max=1, metavar="P", help="The family-wise error rate.")]
 Locus = Annotated[
     int | None,
     typer.Option(
@@ -111,7 +103,7 @@ Locus = Annotated[
 ]
 MinR2 = Annotated[
     float,
-    typer.Option("--r2", min=0.1, max=1, callback=a_number, metavar="R2", help="A proxy's r^2 exceeds this."),
+    typer.Option("--r2", min=0.1, max=1, metavar="R2", help="A proxy's r^2 exceeds this."),
 ]
 Distance = Annotated[
     int, typer.Option("--window-kb", min=1, max=10_000, metavar="KB", help="A proxy lies this near its lead.")
@@ -120,38 +112,32 @@ Distance = Annotated[
 
 @dataclass(frozen=True)
 class StudyOptions:
-    """What `enrich` and `predict` both ask for, under the names of their options."""
+    """What `enrich` and `predict` both ask for."""
 
-    states: list[str]
-    model: str
-    variants: str
-    bfile: str | None
-    null: str | None
-    annotations: list[str] | None
-    traits: list[str] | None
-    trait_column: str | None
-    cluster_column: str | None
-    min_leads: int
-    null_size: int
-    min_r2: float
-    window_kb: int
-    locus_kb: int | None
-    chromosomes: str | None
-    chain: str | None
-    bin_size: int | None
-    names: str | None
-    seed: int
+    states: StateFiles
+    variants: Leads
+    bfile: Bfile = None
+    null: Null = None
+    annotations: Annotations = None
+    traits: Traits = None
+    trait_column: TraitColumn = None
+    cluster_column: ClusterColumn = None
+    min_leads: MinLeads = 5
+    null_size: NullSize = 20_000
+    min_r2: MinR2 = 0.95
+    window_kb: Distance = 500
+    locus_kb: Locus = None
+    chromosomes: Chromosomes = None
+    chain: ChainFile = None
+    bin_size: BinSize = None
+    names: Names = None
+    seed: Seed = 0
 
-    @classmethod
-    def among(cls, options: Mapping[str, Any]) -> "StudyOptions":
-        return cls(**{field.name: options[field.name] for field in fields(cls)})
-
-    @property
-    def inputs(self) -> list[str]:
-        named = [self.model, self.variants, self.bfile, self.null, *(self.annotations or [])]
+    def inputs(self, model: str) -> list[str]:
+        named = [model, self.variants, self.bfile, self.null, *(self.annotations or [])]
         return [*self.states, *filter(None, named)]
 
-    def load(self) -> "tuple[Model, Study]":
+    def load(self, model_path: str) -> "tuple[Model, Study]":
         """Read the small inputs first, so that a fault in one comes before the states are read."""
         from funtools.csp.model import load_model
         from funtools.csp.study import build_study, read_leads
@@ -161,7 +147,7 @@ class StudyOptions:
             raise UsageError("--annotation guides the drawing of null variants; leave out it or --null")
         for path in self.annotations or ():
             input_format(path)
-        model = load_model(self.model)
+        model = load_model(model_path)
         leads = read_leads(self.variants, self.chain, self.trait_column, self.cluster_column)
         null = read_leads(self.null, self.chain) if self.null else None
         panel = open_bfile(self.bfile, self.chromosomes) if self.bfile else None
@@ -183,6 +169,5 @@ class StudyOptions:
 
 def open_bfile(prefix: str, chromosomes: str | None) -> "Panel":
     from funtools.io.plink import open_panel
-    from funtools.io.prefixes import chromosome_list
 
     return open_panel(prefix, chromosome_list(chromosomes))

@@ -31,16 +31,14 @@ Sizes = Annotated[
     str | None,
     typer.Option(
         "--genome",
-        metavar="SIZES",
+        metavar="BUILD|FILE",
         help="hg19, hg38 or a file of chromosome sizes. Default: the BAM and bigWig headers.",
     ),
 ]
 Peaks = Annotated[bool, typer.Option("--peaks", help="Every BED file in the sheet holds peaks.")]
 Chromosomes = Annotated[
     str | None,
-    typer.Option(
-        metavar="LIST", help="Such as chr1,chr2, 1-22,X or all. Default: autosomes if stacked, else all."
-    ),
+    typer.Option(metavar="LIST", help="Such as 22, 1-22,X or all. Default: autosomes if stacked, else all."),
 ]
 ModelFile = Annotated[
     str,
@@ -54,13 +52,3 @@ ModelStates = Annotated[
         "--states", min=1, metavar="K", help="Which model of a range. Default: the one with the lowest BIC."
     ),
 ]
-
-
-def parse_chromosomes(text: str | None) -> list[str]:
-    """Names from a list such as `1-22,X`."""
-    names: list[str] = []
-    for part in (text or "").replace(",", " ").split():
-        first, _, last = part.lower().replace("chr", "").partition("-")
-        is_range = first.isdecimal() and last.isdecimal() and int(first) <= int(last) < 1000
-        names += map(str, range(int(first), int(last) + 1)) if is_range else [part]
-    return names

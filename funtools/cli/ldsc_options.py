@@ -1,17 +1,22 @@
 """Options that the `ldsc-weight` commands share."""
 
 import math
-from typing import Annotated
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from funtools.errors import UsageError
+from funtools.genome import ALL_CHROMOSOMES, chromosome_list
+
+if TYPE_CHECKING:
+    from funtools.ldsc.heritability import Options
 
 Chromosomes = Annotated[
     str | None,
     typer.Option(
         metavar="LIST",
-        help="Use these alone, as 22 or 1,20-22. With @ in a name, 1 to 22 are expected otherwise.",
+        help="Such as 22, 1-22,X or all. Default: the autosomes; with @ in a name, all 22.",
     ),
 ]
 SumstatsFiles = Annotated[
@@ -77,6 +82,50 @@ PopulationPrevalence = Annotated[
         help="The prevalence in the population; NA for a quantitative trait.",
     ),
 ]
+
+
+@dataclass(frozen=True)
+class Regression:
+    """What `h2` and `tissues` both ask for."""
+
+    weights: WeightsFile = None
+    frq: FrqPrefix = None
+    all_snps: AllSnps = False
+    chromosomes: Chromosomes = None
+    n: SampleSizes = None
+    intercept: Intercept = None
+    chisq_max: ChisqMax = None
+    samp_prev: SamplePrevalence = None
+    pop_prev: PopulationPrevalence = None
+    keep_mhc: KeepMhc = False
+    no_enrichment: NoEnrichment = False
+
+    def for_traits(self, traits: int) -> "Options":
+        from funtools.ldsc.heritability import Options
+
+        in_sample = per_trait(self.samp_prev, "--samp-prev", traits, below=1)
+        in_population = per_trait(self.pop_prev, "--pop-prev", traits, below=1)
+        pairs = list(zip(in_sample, in_population, strict=True))
+        if any((first is None) != (second is None) for first, second in pairs):
+            raise UsageError(
+                "the liability scale needs both --samp-prev and --pop-prev; give both, for the same traits"
+            )
+        for option, value in ("--intercept", self.intercept), ("--chisq-max", self.chisq_max):
+            if value is not None and not 0 < value < 1e300:
+                raise UsageError(f"cannot use {option} {value:g}; give a positive number")
+        chromosomes = chromosome_list(self.chromosomes)
+        return Options(
+            weights=self.weights,
+            frq=self.frq,
+            chromosomes=None if chromosomes == ALL_CHROMOSOMES else chromosomes,
+            common=not self.all_snps,
+            intercept=self.intercept,
+            chisq_max=self.chisq_max,
+            keep_mhc=self.keep_mhc,
+            enrichment=not self.no_enrichment,
+            n=per_trait(self.n, "--n", traits),
+            prevalences=[(first, second) if first and second else None for first, second in pairs],
+        )
 
 
 def per_trait(text: str | None, option: str, traits: int, below: float = math.inf) -> list[float | None]:

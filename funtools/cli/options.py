@@ -49,6 +49,12 @@ Active = Annotated[
     str | None,
     typer.Option(metavar="K,K", help="The functional classes, such as 8,9. Default: by their profiles."),
 ]
+Categorical = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--categorical", metavar="NAME", help="A covariate whose numbers are categories. Repeatable."
+    ),
+]
 NoValley = Annotated[
     bool, typer.Option("--no-valley", help="Use histone tracks as they are, as peak calls need.")
 ]

@@ -2,10 +2,12 @@
 
 import inspect
 import logging
+import math
 import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import is_dataclass
 from functools import wraps
 from typing import Annotated, Any, TypeVar
 
@@ -30,6 +32,7 @@ _SHARED = [
         ("seed", Seed, 0),
         ("threads", _Threads, None),
         ("quiet", _Quiet, False),
+        ("context", typer.Context, None),
     ]
 ]
 
@@ -38,14 +41,16 @@ def command(name: str) -> Callable[[Function], Function]:
     """Register a command, such as `score` or `csp fit`. Its docstring is its help and its man page.
 
     In the docstring, lines after `Examples:` are shell commands, each under a `#` comment.
+    A parameter whose type is a dataclass stands for the options that are its fields.
     """
 
     def register(function: Function) -> Function:
-        own = inspect.signature(function).parameters
-        added = [parameter for parameter in _SHARED if parameter.name not in own]
+        own = {parameter.name: parameter for parameter in _parameters(function)}
+        parameters = [*own.values(), *(parameter for parameter in _SHARED if parameter.name not in own)]
 
         @wraps(function)
         def run(**options: Any) -> None:
+            _refuse_nan(options["context"])
             parallel.set_threads(options["threads"])
             output = options.get("output")
             with (
@@ -55,14 +60,41 @@ def command(name: str) -> Callable[[Function], Function]:
             ):
                 if output is not None and not os.path.isdir(output):
                     check_writable(output)
-                function(**{key: options[key] for key in own})
+                _call(function, options)
 
-        run.__signature__ = inspect.Signature([*own.values(), *added])  # type: ignore[attr-defined]
-        run.__annotations__ = function.__annotations__ | {item.name: item.annotation for item in added}
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         COMMANDS[name] = run
         return function
 
     return register
+
+
+def _parameters(function: Any) -> Iterator[inspect.Parameter]:
+    for parameter in inspect.signature(function).parameters.values():
+        if is_dataclass(parameter.annotation):
+            yield from _parameters(parameter.annotation)
+        else:
+            yield parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+
+
+def _call(function: Any, options: dict[str, Any]) -> Any:
+    return function(
+        **{
+            name: _call(parameter.annotation, options)
+            if is_dataclass(parameter.annotation)
+            else options[name]
+            for name, parameter in inspect.signature(function).parameters.items()
+        }
+    )
+
+
+def _refuse_nan(context: typer.Context) -> None:
+    """NaN passes any check of range."""
+    for parameter in context.command.params:
+        value = context.params.get(parameter.name or "")
+        if isinstance(value, float) and math.isnan(value):
+            raise typer.BadParameter("give a number", context, param_hint=parameter.opts[0])
 
 
 @contextmanager

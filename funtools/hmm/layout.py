@@ -10,7 +10,7 @@ from funtools._native.calls import set_bits
 from funtools.bins import Window
 from funtools.errors import DataError
 from funtools.feedback import listing, note, progress
-from funtools.genome import chromosome_key
+from funtools.genome import ALL_CHROMOSOMES, chromosome_key
 from funtools.hmm.chain import Chain, word_count
 from funtools.hmm.cohort import Cohort, Column, whole_bins, whole_windows
 from funtools.hmm.model import Model, Track
@@ -72,7 +72,7 @@ class Layout:
             if others := [chrom for chrom in self.chromosomes if chrom not in chosen]:
                 note(f"a stacked model keeps to autosomes; `--chromosomes all` adds {listing(others, 4)}")
             return replace(self, chromosomes=chosen)
-        if list(chromosomes) == ["all"]:
+        if [*map(chromosome_key, chromosomes)] == ALL_CHROMOSOMES:
             return self
         found = {self.cohort.grid.genome.find(name) or name: name for name in chromosomes}
         if lacking := [name for chrom, name in found.items() if chrom not in self.chromosomes]:

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from funtools.arrays import Bools, Floats
+from funtools.arrays import Bools, Columns, Floats
 from funtools.errors import DataError
-from funtools.feedback import listing
+from funtools.feedback import listing, note
 from funtools.hmm.chain import Chain
 from funtools.hmm.decoding import Decoding
 from funtools.hmm.model import Model
@@ -37,3 +37,17 @@ def confusion(model: Model, chains: Iterable[Chain], kept: Bools) -> Floats:
         full, partial = (Decoding.of(model, each).states() - 1 for each in (chain, reduced))
         counts += np.bincount(full.astype(np.int32) * model.states + partial, minlength=len(counts))
     return counts.reshape(model.states, -1)
+
+
+def recovery_tables(model: Model, counts: Floats, kept: Bools) -> dict[str, Columns]:
+    """The tables of kind `hmm-subset`, from the counts of `confusion`."""
+    bins, state = counts.sum(axis=1), np.arange(1, model.states + 1)
+    note(f"{kept.sum():,} of {len(kept):,} tracks recover {counts.trace() / bins.sum():.1%} of the bins")
+    if not bins.all():
+        note(f"no bin is in state {listing(state[bins == 0].tolist())}, so those rows are NA")
+    shares = counts / np.where(bins > 0, bins, np.nan)[:, None]
+    return {
+        "confusion": {"state": state} | dict(zip(map(str, state), shares.T, strict=True)),
+        "states": {"state": state, "bins": bins.astype(np.int64), "recovered": shares.diagonal().copy()},
+        "tracks": {"name": np.array(model.names), "kept": kept.astype(np.int8)},
+    }

@@ -13,7 +13,6 @@ from funtools.errors import DataError
 from funtools.io.gwas_columns import ADDITIVE, GwasColumns
 from funtools.io.snps import SnpColumns, Snps, parse_bases
 from funtools.io.table import Rows, TextTable
-from funtools.stats import LOG_10
 
 T = TypeVar("T")
 
@@ -90,7 +89,7 @@ def _log_p(rows: Rows, column: int) -> Floats:
     for row, text in zip(tiny, rows[tiny].strings(column), strict=True):
         parts = re.fullmatch(r"([\d.]+)e(-\d+)", text.lower().replace(",", "."))
         if parts and float(parts[1]):
-            log_p[row] = math.log(float(parts[1])) + int(parts[2]) * LOG_10
+            log_p[row] = math.log(float(parts[1])) + int(parts[2]) * math.log(10)
     return log_p
 
 

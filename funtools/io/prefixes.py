@@ -1,28 +1,14 @@
 """Arguments that name files: a prefix in which `@` stands for the chromosome, or `NAME=path`."""
 
 import os
-import re
 from collections.abc import Sequence
 
-from funtools.errors import DataError, UsageError
+from funtools.errors import DataError
 from funtools.feedback import listing
-from funtools.genome import chromosome_key, chromosome_order
+from funtools.genome import ALL_CHROMOSOMES
 
 AUTOSOMES = tuple(map(str, range(1, 23)))
 COMPRESSIONS = ("", ".gz", ".bgz", ".bz2", ".xz", ".zst")
-
-
-def chromosome_list(text: str | None) -> list[str] | None:
-    """The chromosomes in `22`, `chr1,chrX` or `1,20-22`, as `chromosome_key` spells them."""
-    if text is None:
-        return None
-    names: set[str] = set()
-    for part in text.replace(" ", "").split(","):
-        span = re.fullmatch(r"(?:chr)?(\d{1,3})-(?:chr)?(\d{1,3})", part, re.IGNORECASE)
-        if not chromosome_key(part) or (span and int(span[1]) > int(span[2])):
-            raise UsageError(f"cannot use --chromosomes {text}; write them as 22, 1,2,X or 1,20-22")
-        names.update(map(str, range(int(span[1]), int(span[2]) + 1)) if span else [chromosome_key(part)])
-    return sorted(names, key=chromosome_order)
 
 
 def split_name(argument: object) -> tuple[str | None, str]:
@@ -47,7 +33,8 @@ def expand_prefix(
     if existing(prefix + suffix):
         return {None: prefix}
     pattern = prefix if "@" in prefix else prefix + "@"
-    names = {chrom: chrom.join(pattern.rsplit("@", 1)) for chrom in chromosomes or AUTOSOMES}
+    expected = chromosomes if chromosomes and chromosomes != ALL_CHROMOSOMES else AUTOSOMES
+    names = {chrom: chrom.join(pattern.rsplit("@", 1)) for chrom in expected}
     absent = [chrom for chrom, name in names.items() if not existing(name + suffix)]
     if len(absent) == len(names):
         first = names[absent[0]] if "@" in prefix else prefix

@@ -11,7 +11,7 @@ from funtools._native.genotypes import Weights
 from funtools.arrays import Bools, Floats, Floats32, Ints
 from funtools.errors import DataError
 from funtools.feedback import listing, note, progress
-from funtools.genome import is_autosome
+from funtools.genome import ALL_CHROMOSOMES, is_autosome
 from funtools.io.files import StrPath, open_output, refuse_overwriting_inputs, require_format
 from funtools.io.ldfiles import COMMON_MAF, RUN_SNPS, format_ld_header, format_ld_rows
 from funtools.io.plink import Panel
@@ -166,7 +166,8 @@ def _stretches(
     offset, numbers = 0, set(map(chromosome_number, chromosomes or ()))
     for part in panel.parts():
         for chrom, rows in part.markers.by_chromosome():
-            if is_autosome(chrom) if chromosomes is None else chromosome_number(chrom) in numbers:
+            named = chromosomes == ALL_CHROMOSOMES or chromosome_number(chrom) in numbers
+            if is_autosome(chrom) if chromosomes is None else named:
                 yield Stretch(part, offset, chrom, rows)
             elif skipped is not None and chromosomes is None:
                 skipped.append(chrom)
@@ -193,7 +194,7 @@ def _survey(panel: Panel, options: LdOptions, listed: Snps | None) -> Variants:
     absent = [
         chrom
         for chrom in options.chromosomes or ()
-        if chromosome_number(chrom) not in map(chromosome_number, reach)
+        if chrom not in ALL_CHROMOSOMES and chromosome_number(chrom) not in map(chromosome_number, reach)
     ]
     if absent or not reach:
         what = f"chromosome {listing(absent)}" if absent else "autosome"
@@ -203,7 +204,7 @@ def _survey(panel: Panel, options: LdOptions, listed: Snps | None) -> Variants:
             f"{options.snps} lists no SNP of {panel.name}, by ID or by position; check the IDs and the build"
         )
     if skipped:
-        note(f"left out chromosome {listing(skipped, 4)}; --chromosomes adds any but the autosomes")
+        note(f"left out chromosome {listing(skipped, 4)}; only autosomes count without `--chromosomes all`")
     ends = np.array(list(reach.values()))
     return Variants(f"{panel.name}.bim", list(reach), np.arange(len(ends)), ends, ends.astype(str))
 

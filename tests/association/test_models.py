@@ -4,8 +4,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import stats
 
+from funtools.association.comparison import match_states
 from funtools.hmm.chain import Chain
-from funtools.hmm.comparison import match_states
 from funtools.hmm.decoding import Decoding
 from funtools.hmm.model import read_model, write_models
 from funtools.hmm.subset import confusion, pick_tracks

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from funtools.errors import DataError
+from funtools.genome import chromosome_list
 from funtools.io.plink import open_panel
-from funtools.io.prefixes import chromosome_list
 from tests.reference.genotypes import random_dosages, write_panel
 
 DOSAGES = random_dosages(np.random.default_rng(0), 250, 13, 0.2)

@@ -127,6 +127,7 @@ def test_chromosomes_are_separate_in_one_file_set_or_several(funtools, tmp_path)
     whole = funtools(*command, tmp_path / "all", "--annot", tmp_path / "all.annot")
     assert set(whole.table["CHR"]) == {"1", "2"}
     assert set(funtools(*command, tmp_path / "all", "--chromosomes", 23).table["CHR"]) == {"X"}
+    assert {"1", "X"} <= set(funtools(*command, tmp_path / "all", "--chromosomes", "all").table["CHR"])
     for panel in ("all", "c@"):
         split = [tmp_path / panel, "--annot", tmp_path / "c@.annot.gz", "--chromosomes", "1,2"]
         assert funtools(*command, *split).out == whole.out

@@ -1,7 +1,6 @@
 from funtools.cli.csp_options import BinSize, Names, PatternModel, StateFiles
-from funtools.cli.options import ChainFile, Output, VariantsFile
+from funtools.cli.options import ChainFile, Output, VariantsFile, require_variants
 from funtools.cli.registry import command
-from funtools.errors import UsageError
 
 
 @command("csp assign")
@@ -35,8 +34,7 @@ def assign(
     from funtools.io.variants import read_variants
 
     form = require_format(output, "text", "h5")
-    if chain and not variants:
-        raise UsageError("--chain lifts variants; give --variants too")
+    require_variants(variants, chain)
     patterns = load_model(model)
     listed = read_variants(variants, chain) if variants else None
     opened = patterns.open_states(states, bin_size, names)

@@ -3,15 +3,14 @@ from typing import Annotated, Literal
 import typer
 
 from funtools.cli import csp_options as csp
-from funtools.cli.options import ChainFile, Output, Seed
+from funtools.cli.options import Output
 from funtools.cli.registry import command
 
 
 @command("csp enrich")
 def enrich(
-    states: csp.StateFiles,
+    study: csp.StudyOptions,
     model: csp.PatternModel,
-    variants: csp.Leads,
     permutations: Annotated[
         int, typer.Option(min=1, max=10**9, metavar="N", help="Permutations per trait.")
     ] = 10_000,
@@ -19,23 +18,7 @@ def enrich(
         Literal["enrichment", "traits", "variants", "states"],
         typer.Option(metavar="NAME", help="The table to print: enrichment, traits, variants or states."),
     ] = "enrichment",
-    bfile: csp.Bfile = None,
-    null: csp.Null = None,
-    annotations: csp.Annotations = None,
-    traits: csp.Traits = None,
-    trait_column: csp.TraitColumn = None,
-    cluster_column: csp.ClusterColumn = None,
-    min_leads: csp.MinLeads = 5,
-    null_size: csp.NullSize = 20_000,
-    min_r2: csp.MinR2 = 0.95,
-    window_kb: csp.Distance = 500,
-    locus_kb: csp.Locus = None,
-    chromosomes: csp.Chromosomes = None,
-    chain: ChainFile = None,
-    bin_size: csp.BinSize = None,
-    names: csp.Names = None,
     output: Output = None,
-    seed: Seed = 0,
 ) -> None:
     """Test which patterns a trait's variants fall in, more or less often than null variants do.
 
@@ -53,10 +36,10 @@ def enrich(
       # The states and clusters behind one trait
       funtools csp enrich states/ --model csp.h5 --variants ibd.vcf --bfile eur.@ --table states
     """
-    options = csp.StudyOptions.among(locals())
     from funtools.csp.enrich import KIND, enrich_traits
     from funtools.io.files import require_format
     from funtools.io.results import write_tables
 
     require_format(output, "text", "h5")
-    write_tables(output, KIND, enrich_traits(*options.load(), permutations, seed), options.inputs, table)
+    tables = enrich_traits(*study.load(model), permutations, study.seed)
+    write_tables(output, KIND, tables, study.inputs(model), table)

@@ -21,10 +21,10 @@ def power(
     ] = 2000,
     effect: Annotated[
         float,
-        typer.Option(min=0, max=10, callback=csp.a_number, metavar="X", help="The mean size of an effect."),
+        typer.Option(min=0, max=10, metavar="X", help="The mean size of an effect."),
     ] = 0.1,
     effect_sd: Annotated[
-        float, typer.Option(min=0, max=10, callback=csp.a_number, metavar="X", help="Its standard deviation.")
+        float, typer.Option(min=0, max=10, metavar="X", help="Its standard deviation.")
     ] = 0.05,
     alpha: csp.Alpha = 0.05,
     distance: Annotated[

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from funtools.cli import csp_options as csp
-from funtools.cli.options import ChainFile, Output, Seed
+from funtools.cli.options import Output
 from funtools.cli.registry import command
 from funtools.errors import UsageError
 from funtools.feedback import note
@@ -11,32 +11,15 @@ from funtools.feedback import note
 
 @command("csp predict")
 def predict(
-    states: csp.StateFiles,
+    study: csp.StudyOptions,
     model: Annotated[
         str,
         typer.Option(
             metavar="FILE.h5", help="Patterns from `csp fit` to train on, or a predictor to score with."
         ),
     ],
-    variants: csp.Leads,
     repeats: Annotated[int, typer.Option(min=1, max=10_000, metavar="N", help="Half splits per trait.")] = 10,
-    bfile: csp.Bfile = None,
-    null: csp.Null = None,
-    annotations: csp.Annotations = None,
-    traits: csp.Traits = None,
-    trait_column: csp.TraitColumn = None,
-    cluster_column: csp.ClusterColumn = None,
-    min_leads: csp.MinLeads = 5,
-    null_size: csp.NullSize = 20_000,
-    min_r2: csp.MinR2 = 0.95,
-    window_kb: csp.Distance = 500,
-    locus_kb: csp.Locus = None,
-    chromosomes: csp.Chromosomes = None,
-    chain: ChainFile = None,
-    bin_size: csp.BinSize = None,
-    names: csp.Names = None,
     output: Output = None,
-    seed: Seed = 0,
 ) -> None:
     """Learn to tell a trait's variants from null ones, or score new variants.
 
@@ -54,7 +37,6 @@ def predict(
       # Score new variants
       funtools csp predict states/ --model ibd.h5 --variants new.vcf
     """
-    options = csp.StudyOptions.among(locals())
     from funtools.csp.model import KIND, PREDICTOR_KIND
     from funtools.csp.predict import Training
     from funtools.io.files import require_format
@@ -65,27 +47,27 @@ def predict(
     with open_store(model, KIND, PREDICTOR_KIND) as store:
         trained = store.kind == PREDICTOR_KIND
     if trained:
-        _score(options, output)
+        _score(study, model, output)
     elif form == "text":
-        write_tsv(output, Training(*options.load(), seed).evaluate(repeats)[0])
+        write_tsv(output, Training(*study.load(model), study.seed).evaluate(repeats)[0])
     else:
-        predictor = Training(*options.load(), seed).predictor(repeats)
-        predictor.save(output or "", options.inputs)
+        predictor = Training(*study.load(model), study.seed).predictor(repeats)
+        predictor.save(output or "", study.inputs(model))
         aupr, base_rate = (predictor.accuracy[name].mean() for name in ("aupr", "base_rate"))
         note(f"{len(predictor.traits):,} trait(s): mean AUPR {aupr:.3g}, at a base rate of {base_rate:.3g}")
 
 
-def _score(options: csp.StudyOptions, output: str | None) -> None:
+def _score(study: csp.StudyOptions, model: str, output: str | None) -> None:
     from funtools.csp.predictor import load_predictor
     from funtools.io.results import write_tables
     from funtools.io.variants import read_variants
 
-    if options.bfile or options.null or options.annotations:
+    if study.bfile or study.null or study.annotations:
         raise UsageError(
-            f"{options.model} is trained already; leave out --bfile, --null and --annotation to score "
+            f"{model} is trained already; leave out --bfile, --null and --annotation to score "
             "with it, or give the model from `csp fit`"
         )
-    predictor = load_predictor(options.model).only(options.traits or ())
-    variants = read_variants(options.variants, options.chain)
-    states = predictor.patterns.open_states(options.states, options.bin_size, options.names)
-    write_tables(output, "csp-variants", {"variants": predictor.score(states, variants)}, options.inputs)
+    predictor = load_predictor(model).only(study.traits or ())
+    variants = read_variants(study.variants, study.chain)
+    states = predictor.patterns.open_states(study.states, study.bin_size, study.names)
+    write_tables(output, "csp-variants", {"variants": predictor.score(states, variants)}, study.inputs(model))

@@ -5,6 +5,7 @@ import typer
 from funtools.cli.ldsc_options import Chromosomes
 from funtools.cli.options import Output
 from funtools.cli.registry import command
+from funtools.genome import chromosome_list
 
 
 @command("ldsc-weight ld")
@@ -41,7 +42,10 @@ def ld(
     parts: Annotated[
         str,
         typer.Option(
-            metavar="LIST", help="What to take from an .h5 of scores: score, promoter, enhancer, classes."
+            "--part",
+            "--parts",
+            metavar="LIST",
+            help="What to take from an .h5 of scores: score, promoter, enhancer, classes.",
         ),
     ] = "score",
     tissue: Annotated[
@@ -65,7 +69,6 @@ def ld(
       funtools ldsc-weight ld --bfile panel --annot scores.h5 --tissue E116 --parts classes -o classes.h5
     """
     from funtools.io.plink import open_panel
-    from funtools.io.prefixes import chromosome_list
     from funtools.ldsc.ldscores import LdOptions, write_ld_scores
     from funtools.ldsc.window import Window
 

@@ -2,15 +2,7 @@ from typing import Annotated
 
 import typer
 
-from funtools.cli.association_options import (
-    Bfile,
-    Categorical,
-    CovariateTable,
-    VariantChromosomes,
-    Vcf,
-    covariates_for,
-    genotypes_for,
-)
+from funtools.cli.association_options import CovariateOptions, GenotypeOptions
 from funtools.cli.hmm_options import ModelFile, ModelStates
 from funtools.cli.options import Output, Seed
 from funtools.cli.registry import command
@@ -20,6 +12,7 @@ from funtools.feedback import note
 
 @command("stack-hmm associate")
 def associate(
+    *,
     model: ModelFile,
     matrix: Annotated[
         str | None,
@@ -29,8 +22,7 @@ def associate(
         str | None, typer.Option(metavar="TABLE", help="Each individual's ID and status, or a .fam.")
     ] = None,
     output: Output = None,
-    covariates: CovariateTable = None,
-    categorical: Categorical = None,
+    adjustment: CovariateOptions,
     max_fdr: Annotated[
         float, typer.Option(min=0, max=1, metavar="Q", help="Keep only associations with FDR up to this.")
     ] = 1,
@@ -64,9 +56,7 @@ def associate(
         str | None,
         typer.Option(metavar="VARIANTS", help="Follow-up: are these gQTLs eQTLs? Needs the genotypes."),
     ] = None,
-    bfile: Bfile = None,
-    vcf: Vcf = None,
-    chromosomes: VariantChromosomes = None,
+    genotypes: GenotypeOptions,
     versus: Annotated[
         str | None,
         typer.Option(
@@ -122,7 +112,7 @@ def associate(
         (matrix and (status_column or case), "--status-column and --case go with --status"),
         (as_text and asked > 1, "text holds one follow-up; ask for one, or write -o FILE.h5"),
         (modules and (motifs or segments), "--motifs and --segments need genes; leave out --modules"),
-        (bool(gqtls) != bool(bfile or vcf), "--gqtls and its genotypes (--bfile or --vcf) go together"),
+        (bool(gqtls) != bool(genotypes.inputs), "--gqtls and its genotypes (--bfile or --vcf) go together"),
         (
             (genes or symbols) and not (motifs or segments),
             "--genes and --symbols serve --motifs and --segments",
@@ -132,8 +122,8 @@ def associate(
         if wrong:
             raise UsageError(problem)
     fitted = read_model(model, states)
-    table = covariates_for(fitted, covariates, categorical)
-    inputs = [model, matrix, status, covariates, modules, motifs, segments, genes, symbols, gqtls, versus]
+    table = adjustment.read(fitted)
+    inputs = [model, matrix, status, adjustment.covariates, modules, motifs, segments, genes, symbols]
     if status:
         from funtools.association.status import compare_cases
         from funtools.io.status import read_status
@@ -165,9 +155,7 @@ def associate(
         from funtools.association.genotypes import read_hits
 
         listed = read_hits(gqtls)
-        with genotypes_for(bfile, vcf, chromosomes, output) as genotypes:
-            further["eqtls"] = eqtl_overlap(
-                fitted, values, genotypes, listed, table, permutations or 100, seed
-            )
+        with genotypes.open(output) as opened:
+            further["eqtls"] = eqtl_overlap(fitted, values, opened, listed, table, permutations or 100, seed)
     main = {} if as_text and further else {"associations": found.table(max_fdr)}
-    write_tables(output, "association", main | further | tables, [*inputs, bfile, *(vcf or ())])
+    write_tables(output, "association", main | further | tables, [*inputs, gqtls, versus, *genotypes.inputs])

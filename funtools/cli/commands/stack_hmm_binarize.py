@@ -24,7 +24,10 @@ def binarize(
             "--strict", help="Call only where P(X >= count) < P: one count above ChromHMM's default."
         ),
     ] = False,
-    fold: Annotated[float, typer.Option(min=0, metavar="F", help="Also need this fold over background.")] = 0,
+    fold: Annotated[
+        float,
+        typer.Option("--min-fold", "--fold", min=0, metavar="X", help="Also need this fold over background."),
+    ] = 0,
     min_count: Annotated[float, typer.Option(min=0, metavar="N", help="Also need this count.")] = 0,
     flank: Annotated[
         int,

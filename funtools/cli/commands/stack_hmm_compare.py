@@ -3,7 +3,6 @@ from funtools.cli.hmm_options import ModelStates
 from funtools.cli.options import Output
 from funtools.cli.registry import command
 from funtools.errors import UsageError
-from funtools.feedback import note
 
 
 @command("stack-hmm compare")
@@ -21,32 +20,12 @@ def compare(
       # Are the same patterns learned from two chromosomes?
       funtools stack-hmm compare chr1.h5 chr2.h5
     """
-    import numpy as np
-
-    from funtools.association.ranks import median
-    from funtools.hmm.comparison import match_states
-    from funtools.hmm.model import read_model, read_models
+    from funtools.association.comparison import compare_files
+    from funtools.io.files import require_format
     from funtools.io.results import write_tables
 
+    require_format(output, "text", "h5")
     paths = [*(files or ()), *(model or ())]
     if len(paths) != 2:
         raise UsageError("give two models to compare")
-    first, second = ({each.states: each for each in read_models(path)} for path in paths)
-    pairs = [(first[count], second[count]) for count in first if count in second and states in (None, count)]
-    if not pairs:
-        # `--states` picks from a range; a lone model is compared whatever its size.
-        ours, theirs = (
-            read_model(path, states) if len(models) > 1 else next(iter(models.values()))
-            for path, models in zip(paths, (first, second), strict=True)
-        )
-        pairs = [(ours, theirs)]
-    parts = []
-    for ours, theirs in pairs:
-        part = match_states(ours, theirs) | {"states": np.full(ours.states, ours.states)}
-        note(
-            f"{ours.states} against {theirs.states} states: {np.isfinite(part['match']).sum()} pairs, "
-            f"median Spearman correlation {median(part['spearman']):.3f}"
-        )
-        parts.append(part)
-    table = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    write_tables(output, "hmm-comparison", {"matches": table}, paths)
+    write_tables(output, "hmm-comparison", {"matches": compare_files(paths[0], paths[1], states)}, paths)

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from funtools.cli.hmm_options import Counts, TextBinSize
-from funtools.cli.options import StoreOutput
+from funtools.cli.options import Categorical, StoreOutput
 from funtools.cli.registry import command
 
 
@@ -18,10 +18,7 @@ def correct(
             help="A row per individual or track, a column per covariate. Default: match quantiles only.",
         ),
     ] = None,
-    categorical: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN", help="A covariate whose numbers are labels. Repeatable."),
-    ] = None,
+    categorical: Categorical = None,
     bin_size: TextBinSize = None,
 ) -> None:
     """Remove the effects of known covariates from counts.

@@ -2,20 +2,9 @@ from typing import Annotated
 
 import typer
 
-from funtools.cli.association_options import (
-    Bfile,
-    Categorical,
-    CovariateTable,
-    Maf,
-    MaxMissing,
-    Pcs,
-    VariantChromosomes,
-    Vcf,
-    covariates_for,
-    genotypes_for,
-)
+from funtools.cli.association_options import ScanOptions
 from funtools.cli.hmm_options import ModelFile, ModelStates
-from funtools.cli.options import ChainFile, Output, Seed
+from funtools.cli.options import ChainFile, Output
 from funtools.cli.registry import command
 from funtools.errors import UsageError
 from funtools.feedback import note, note_table
@@ -24,14 +13,8 @@ from funtools.feedback import note, note_table
 @command("stack-hmm gqtl")
 def gqtl(
     model: ModelFile,
-    bfile: Bfile = None,
-    vcf: Vcf = None,
+    scan: ScanOptions,
     output: Output = None,
-    covariates: CovariateTable = None,
-    categorical: Categorical = None,
-    pcs: Pcs = None,
-    maf: Maf = 0.05,
-    max_missing: MaxMissing = 0.5,
     max_p: Annotated[
         float | None,
         typer.Option(max=1, metavar="P", help="Report p up to this. Default: 5e-8 / (marks x states)."),
@@ -48,8 +31,6 @@ def gqtl(
     ] = None,
     chain: ChainFile = None,
     states: ModelStates = None,
-    chromosomes: VariantChromosomes = None,
-    seed: Seed = 0,
 ) -> None:
     """Find variants that go with a state's emissions across individuals.
 
@@ -76,11 +57,9 @@ def gqtl(
     if chain and not replicate:
         raise UsageError("--chain lifts the variants of --replicate; give those")
     fitted = read_model(model, states)
-    table = covariates_for(fitted, covariates, categorical)
     listed = read_hits(replicate, chain) if replicate else None
     rounds = {} if permutations is None else {"permutations": permutations}
-    with genotypes_for(bfile, vcf, chromosomes, output) as genotypes:
-        study = method.Study(genotypes, table, pcs, maf, max_missing, seed)
+    with scan.open(fitted, output) as study:
         if listed:
             found = method.replicate(fitted, study, listed, **rounds)
             note_table(found.tables["summary"])
@@ -89,9 +68,8 @@ def gqtl(
             facts = {name: values[0] for name, values in found.tables["summary"].items()}
             note(_TESTED.format(**facts))
             note((_FOUND + _PERMUTED * bool(facts["permutations"])).format(**facts))
-        tables = {"hits": found.hit_table(fitted, genotypes.panel)} | found.tables
-    inputs = [model, bfile, *(vcf or ()), covariates, replicate]
-    write_tables(output, "gqtl-replication" if listed else "gqtl", tables, inputs)
+        tables = {"hits": found.hit_table(fitted, study.genotypes.panel)} | found.tables
+    write_tables(output, "gqtl-replication" if listed else "gqtl", tables, [model, *scan.inputs, replicate])
 
 
 _TESTED = (

@@ -4,18 +4,12 @@ from typing import Annotated
 
 import typer
 
-from funtools.cli.hmm_options import (
-    Calls,
-    Chromosomes,
-    ModelFile,
-    ModelStates,
-    TextBinSize,
-    parse_chromosomes,
-)
+from funtools.cli.hmm_options import Calls, Chromosomes, ModelFile, ModelStates, TextBinSize
 from funtools.cli.options import Output
 from funtools.cli.registry import command
 from funtools.errors import UsageError
 from funtools.feedback import note
+from funtools.genome import chromosome_list
 
 
 @command("stack-hmm segment")
@@ -72,7 +66,7 @@ def segment(
     ):
         for path in filter(None, (output, *extras)):
             refuse_overwriting_inputs(path, [model, *cohort.inputs])
-        layout = Layout.for_model(cohort, fitted).on(parse_chromosomes(chromosomes))
+        layout = Layout.for_model(cohort, fitted).on(chromosome_list(chromosomes))
         stored = output if output and not as_text else f"{scratch}/states.h5"
         stored_posteriors = f"{scratch}/posteriors.h5" if posterior_text else posteriors
         total = decoding.segment(layout.only(sample) if sample else layout, fitted, stored, stored_posteriors)

@@ -4,22 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from funtools.cli.association_options import (
-    Bfile,
-    Categorical,
-    CovariateTable,
-    Maf,
-    MaxMissing,
-    ModelFiles,
-    ModelOptions,
-    Pcs,
-    VariantChromosomes,
-    Vcf,
-    covariates_for,
-    genotypes_for,
-)
+from funtools.cli.association_options import ModelFiles, ModelOptions, ScanOptions
 from funtools.cli.hmm_options import TextBinSize
-from funtools.cli.options import Output, Seed
+from funtools.cli.options import Output
 from funtools.cli.registry import command
 from funtools.errors import DataError, UsageError
 
@@ -29,10 +16,9 @@ if TYPE_CHECKING:
 
 @command("stack-hmm select")
 def select(
+    scan: ScanOptions,
     files: ModelFiles = None,
     model: ModelOptions = None,
-    bfile: Bfile = None,
-    vcf: Vcf = None,
     output: Output = None,
     calls: Annotated[
         list[str] | None,
@@ -43,17 +29,10 @@ def select(
     held_out: Annotated[
         list[str] | None, typer.Option(metavar="CALLS", help="Calls that the models were not trained on.")
     ] = None,
-    covariates: CovariateTable = None,
-    categorical: Categorical = None,
-    pcs: Pcs = None,
-    maf: Maf = 0.05,
-    max_missing: MaxMissing = 0.5,
     permutations: Annotated[
         int, typer.Option(min=0, max=1000, metavar="N", help="Shuffles of the individuals, per model.")
     ] = 3,
-    chromosomes: VariantChromosomes = None,
     bin_size: TextBinSize = None,
-    seed: Seed = 0,
 ) -> None:
     """Choose a number of states.
 
@@ -69,10 +48,9 @@ def select(
     """
     from contextlib import nullcontext
 
-    from funtools.association.gqtl import Study
-    from funtools.hmm import selection
+    from funtools.association import selection
     from funtools.hmm.model import bic, read_models
-    from funtools.io.files import refuse_overwriting_inputs, require_format
+    from funtools.io.files import require_format
     from funtools.io.results import write_tables
     from funtools.io.tsv import text_column
 
@@ -80,11 +58,8 @@ def select(
     paths = [path for name in (*(files or ()), *(model or ())) for path in _model_files(name)]
     if not paths:
         raise UsageError("give the models to choose from")
-    if output:
-        refuse_overwriting_inputs(output, paths)
     named = sorted(((each, path) for path in paths for each in read_models(path)), key=lambda m: m[0].states)
     models = [each for each, _ in named]
-    table = covariates_for(models[0], covariates, categorical)
     if calls:
         values, bins = _log_likelihoods(models, calls, bin_size)
         pairs = zip(models, values, strict=True)
@@ -92,11 +67,10 @@ def select(
     if held_out:
         pairs = zip(models, _log_likelihoods(models, held_out, bin_size)[0], strict=True)
         models = [replace(each, held_out_log_likelihood=value) for each, value in pairs]
-    with genotypes_for(bfile, vcf, chromosomes, output) if bfile or vcf else nullcontext() as genotypes:
-        study = Study(genotypes, table, pcs, maf, max_missing, seed) if genotypes else None
+    with scan.open(models[0], output) if scan.genotypes.inputs else nullcontext() as study:
         result = selection.select(models, study, permutations)
     result["model"] = text_column([path for _, path in named])
-    inputs = [*paths, bfile, *(vcf or ()), *(calls or ()), *(held_out or ()), covariates]
+    inputs = [*paths, *scan.inputs, *(calls or ()), *(held_out or ())]
     write_tables(output, "hmm-selection", {"models": result}, inputs)
 
 
@@ -111,8 +85,8 @@ def _model_files(name: str) -> list[str]:
 def _log_likelihoods(
     models: list["Model"], calls: list[str], bin_size: int | None
 ) -> tuple[list[float], int]:
+    from funtools.association.selection import log_likelihoods
     from funtools.hmm.cohort import open_cohort
-    from funtools.hmm.selection import log_likelihoods
 
     with open_cohort(calls, "calls", bin_size, models[0].bin_size) as cohort:
         return log_likelihoods(models, cohort)

@@ -2,18 +2,11 @@ from typing import Annotated
 
 import typer
 
-from funtools.cli.hmm_options import (
-    Calls,
-    Chromosomes,
-    ModelFile,
-    ModelStates,
-    TextBinSize,
-    parse_chromosomes,
-)
+from funtools.cli.hmm_options import Calls, Chromosomes, ModelFile, ModelStates, TextBinSize
 from funtools.cli.options import Output
 from funtools.cli.registry import command
 from funtools.errors import UsageError
-from funtools.feedback import listing, note
+from funtools.genome import chromosome_list
 
 
 @command("stack-hmm subset")
@@ -41,13 +34,11 @@ def subset(
       # Would two marks have been enough?
       funtools stack-hmm subset calls.h5 --model model.h5 --marks H3K27ac,H3K4me1
     """
-    import numpy as np
-
     from funtools.hmm.cohort import open_cohort
     from funtools.hmm.layout import Layout
     from funtools.hmm.model import read_model
-    from funtools.hmm.subset import confusion, pick_tracks
-    from funtools.io.files import refuse_overwriting_inputs, require_format
+    from funtools.hmm.subset import confusion, pick_tracks, recovery_tables
+    from funtools.io.files import require_format
     from funtools.io.results import write_tables
 
     require_format(output, "text", "h5")
@@ -56,18 +47,6 @@ def subset(
     if not kept.any():
         raise UsageError("--marks keeps no track; name at least one")
     with open_cohort(calls, "calls", bin_size, fitted.bin_size) as cohort:
-        if output:
-            refuse_overwriting_inputs(output, cohort.inputs)
-        layout = Layout.for_model(cohort, fitted).on(parse_chromosomes(chromosomes))
+        layout = Layout.for_model(cohort, fitted).on(chromosome_list(chromosomes))
         counts = confusion(fitted, layout.chains("decoding"), kept)
-    bins, state = counts.sum(axis=1), np.arange(1, fitted.states + 1)
-    note(f"{kept.sum():,} of {len(kept):,} tracks recover {counts.trace() / bins.sum():.1%} of the bins")
-    if not bins.all():
-        note(f"no bin is in state {listing(state[bins == 0].tolist())}, so those rows are NA")
-    shares = counts / np.where(bins > 0, bins, np.nan)[:, None]
-    tables = {
-        "confusion": {"state": state} | dict(zip(map(str, state), shares.T, strict=True)),
-        "states": {"state": state, "bins": bins.astype(np.int64), "recovered": shares.diagonal().copy()},
-        "tracks": {"name": np.array(fitted.names), "kept": kept.astype(np.int8)},
-    }
-    write_tables(output, "hmm-subset", tables, [model, *cohort.inputs])
+    write_tables(output, "hmm-subset", recovery_tables(fitted, counts, kept), [model, *cohort.inputs])

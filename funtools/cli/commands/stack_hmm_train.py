@@ -3,11 +3,12 @@ from typing import Annotated
 
 import typer
 
-from funtools.cli.hmm_options import Calls, Chromosomes, TextBinSize, parse_chromosomes
+from funtools.cli.hmm_options import Calls, Chromosomes, TextBinSize
 from funtools.cli.options import Seed, StoreOutput, parse_counts
 from funtools.cli.registry import command
 from funtools.errors import UsageError
 from funtools.feedback import note
+from funtools.genome import chromosome_list
 
 
 @command("stack-hmm train")
@@ -95,7 +96,7 @@ def train(
             if not asked >= {track.name for track in layout.tracks}:
                 wanted = "concatenated" if concatenated else "stacked"
                 raise UsageError(f"{init} is not a {wanted} model; leave out --{wanted} or --init")
-        layout = layout.on(parse_chromosomes(chromosomes))
+        layout = layout.on(chromosome_list(chromosomes))
         chains = list(layout.chains())
     samples = f"{len(layout.samples)} concatenated samples of " * (len(layout.samples) > 1)
     note(

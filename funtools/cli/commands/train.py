@@ -30,7 +30,10 @@ def train(
     ] = "9",
     active: Active = None,
     annotations: Annotated[
-        str | None, typer.Option(metavar="A,B", help="Use only these marks or columns. Default: all.")
+        str | None,
+        typer.Option(
+            "--marks", "--annotations", metavar="LIST", help="Use only these marks or columns. Default: all."
+        ),
     ] = None,
     variants: VariantsFile = None,
     chain: ChainFile = None,

@@ -3,10 +3,34 @@
 import numpy as np
 
 from funtools.arrays import Columns
-from funtools.association.ranks import spearman
+from funtools.association.ranks import median, spearman
 from funtools.errors import DataError
 from funtools.feedback import listing, note
-from funtools.hmm.model import Model
+from funtools.hmm.model import Model, read_model, read_models
+from funtools.io.files import StrPath
+
+
+def compare_files(first: StrPath, second: StrPath, states: int | None = None) -> Columns:
+    """`match_states` at each number of states that both files have, or else for one model of each."""
+    paths = first, second
+    by_size = [{each.states: each for each in read_models(path)} for path in paths]
+    shared = [count for count in by_size[0] if count in by_size[1] and states in (None, count)]
+    # `states` picks from a range; a lone model is compared whatever its size.
+    pairs = [[models[count] for models in by_size] for count in shared] or [
+        [
+            read_model(path, states) if len(models) > 1 else next(iter(models.values()))
+            for path, models in zip(paths, by_size, strict=True)
+        ]
+    ]
+    parts = []
+    for ours, theirs in pairs:
+        part = match_states(ours, theirs) | {"states": np.full(ours.states, ours.states)}
+        note(
+            f"{ours.states} against {theirs.states} states: {np.isfinite(part['match']).sum()} pairs, "
+            f"median Spearman correlation {median(part['spearman']):.3f}"
+        )
+        parts.append(part)
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def match_states(first: Model, second: Model) -> Columns:
