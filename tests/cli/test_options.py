@@ -32,7 +32,8 @@ NUMBERS = [
 def test_nan_is_no_number(funtools, path, option):
     required = [each for each in COMMANDS[path].params if each.required]
     words = [word for each in required for word in [each.opts[0]] * each.opts[0].startswith("-") + ["x.h5"]]
-    assert f"{option}: give a number" in funtools(*path, *words, option, "nan", code=2).err
+    error = funtools(*path, *words, option, "nan", code=2).err
+    assert f"Invalid value for {option}" in error.replace("'", "")
 
 
 @pytest.mark.parametrize(
