@@ -1,4 +1,4 @@
-"""The names of the 127 Roadmap epigenomes."""
+"""The names and colours of the 127 Roadmap epigenomes, and the colours of Roadmap's chromatin states."""
 
 import re
 from collections import Counter
@@ -7,6 +7,30 @@ from dataclasses import dataclass
 from functools import cache
 
 from funtools.genome import DATA
+
+_STATES_BY_COLOUR = {
+    "#ff0000": "TssA",
+    "#ff4500": "TssAFlnk TssFlnk TssFlnkU TssFlnkD PromU PromD1 PromD2",
+    "#32cd32": "TxFlnk",
+    "#008000": "Tx Tx5' Tx3' Tx5p Tx3p",
+    "#006400": "TxWk",
+    "#c2e105": "EnhG EnhG1 EnhG2 TxReg TxEnh5' TxEnh3' TxEnh5p TxEnh3p TxEnhW",
+    "#ffc34d": "EnhA1 EnhA2 EnhAF",
+    "#ffff00": "Enh EnhWk EnhW1 EnhW2 EnhAc",
+    "#ffff66": "DNase",
+    "#66cdaa": "ZNF/Rpts",
+    "#8a91d0": "Het",
+    "#cd5c5c": "TssBiv",
+    "#e9967a": "BivFlnk",
+    "#bdb76b": "EnhBiv",
+    "#e6b8b7": "PromP",
+    "#7030a0": "PromBiv",
+    "#808080": "ReprPC",
+    "#c0c0c0": "ReprPCWk",
+    "#ffffff": "Quies",
+}
+STATE_COLOURS = {name: colour for colour, names in _STATES_BY_COLOUR.items() for name in names.split()}
+"""By mnemonic, in the models of 15, 18 and 25 states."""
 
 
 @dataclass(frozen=True)

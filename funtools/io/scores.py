@@ -38,6 +38,10 @@ _MOST_STATES = 200
 _OVERHANG = 1000
 
 
+class UnpickedStates(DataError):
+    """A segmentation was given as scores, without the states that count."""
+
+
 @dataclass(frozen=True)
 class Track:
     name: str
@@ -217,7 +221,7 @@ def _open_track(path: str, states: str | None) -> Source:
         and covered <= sum(regions.genome.lengths.values())
         and len(labels) < len(intervals.ends)
     ):
-        raise DataError(
+        raise UnpickedStates(
             f"{table.name} is a segmentation, which would score 1 throughout; pick from "
             f"{listing(sorted(labels), 25)} with --states"
         )

@@ -83,6 +83,10 @@ class Store:
             names = [_unescape(key) for key in group] if columns is None else columns
             return {column: self._read(group[_escape(column)]) for column in names}
 
+    def column_names(self, table: str) -> list[str]:
+        with self._reading():
+            return [_unescape(key) for key in self._file["tables"][_escape(table)]]
+
     def column(self, table: str, name: str) -> ChunkedArray | Array:
         """A numeric column whose `take(rows)` reads no more than it needs, from any thread."""
         with self._reading():

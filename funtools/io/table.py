@@ -157,7 +157,7 @@ class TextTable:
         names = self.split(comments[-1]) if comments else []
         return names if len(names) >= max(2, len(self.first_row)) else []
 
-    def read_header(self) -> list[str]:
+    def read_header(self, may_be_empty: bool = False) -> list[str]:
         """Take the column names. R's unnamed column of row names is called ``."""
         # A row with numbers in it is data if a comment above it names the columns.
         if any(map(is_number, self.first_row)) and self.commented_header():
@@ -166,7 +166,7 @@ class TextTable:
         self.header = self.first_row
         self._lines_passed += 1
         self._next_line = self._skip_filler([])
-        if not self._next_line:
+        if not self._next_line and not may_be_empty:
             raise DataError(f"{self.name} has a header but no rows; check the step that wrote it")
         self.first_row = self.split(self._next_line)
         if len(self.first_row) == len(self.header) + 1:
