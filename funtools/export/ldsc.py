@@ -10,6 +10,7 @@ from funtools.arrays import Floats32
 from funtools.errors import DataError
 from funtools.feedback import note, progress
 from funtools.io.files import file_stem, open_output
+from funtools.io.folders import claim
 from funtools.io.ldfiles import RUN_SNPS, format_ld_header, format_ld_rows
 from funtools.io.ldstore import CHUNK_COLUMNS, KIND, StoredLd
 from funtools.io.snps import Snps
@@ -19,9 +20,6 @@ from funtools.io.tsv import format_header, format_rows, repeated, write_tsv
 from funtools.ldsc.inputs import in_mhc
 from funtools.parallel import thread_map
 
-_MARKER = ".funtools-export"
-_MARKER_HEADING = "# The files that match these patterns are from `funtools export`, which may replace them."
-
 
 def export(store: Store, directory: Path) -> None:
     if store.kind not in (KIND, "sumstats"):
@@ -30,10 +28,11 @@ def export(store: Store, directory: Path) -> None:
         )
     if store.kind == "sumstats":
         name = f"{file_stem(store.name)}.sumstats.gz"
-        _claim(directory, re.escape(name))
+        claim(directory, [re.escape(name)])
         write_sumstats_text(directory / name, store.table("sumstats"))
         return
-    _claim(directory, r"(ld|baseline|weights|frq)\.\w+\.(l2\..*|annot\.gz|frq)|tissues\.ldcts")
+    # ldsc's published files have some of the same names.
+    claim(directory, [r"(ld|baseline|weights|frq)\.\w+\.(l2\..*|annot\.gz|frq)|tissues\.ldcts"])
     stored = StoredLd(store.name, [store])
     names = _plain_names(stored.names)
     roles = np.array(stored.roles)
@@ -55,21 +54,6 @@ def export(store: Store, directory: Path) -> None:
         "wrote the prefixes ld., weights. and "
         f"frq.{', baseline. and the list tissues.ldcts' * bool(tissues)} to {directory}"
     )
-
-
-def _claim(directory: Path, pattern: str) -> None:
-    """ldsc's published files have some of the same names, so only an earlier export is overwritten."""
-    directory.mkdir(parents=True, exist_ok=True)
-    marker = directory / _MARKER
-    taken = [path.name for path in directory.iterdir() if re.fullmatch(pattern, path.name)]
-    written = marker.read_text().splitlines() if marker.is_file() else [_MARKER_HEADING]
-    if pattern not in written:
-        if taken:
-            raise DataError(
-                f"{directory} already has {min(taken)}, which funtools did not write; name another directory"
-            )
-        with open_output(marker) as out:
-            out.writelines(f"{line}\n".encode() for line in [*written, pattern])
 
 
 def _plain_names(names: Sequence[str]) -> list[str]:

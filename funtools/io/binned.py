@@ -81,9 +81,21 @@ class BinnedTracks:
 
     def stored_windows(self, tracks: Sequence[int] | None = None) -> list[Window]:
         """The windows in which any of `tracks` (default: all) has data."""
-        wanted = set(range(self.count) if tracks is None else tracks)
-        starts = {start for track, start in self._bins.stored if track in wanted}
-        return [window for start, window in self._windows.items() if start in starts]
+        wanted, stored = range(self.count) if tracks is None else tracks, self._bins.stored
+        return [
+            window
+            for start, window in self._windows.items()
+            if any((track, start) in stored for track in wanted)
+        ]
+
+    def source(self, track: int) -> TrackSource:
+        """One track, for the writers of bedGraph and bigWig."""
+
+        def values(window: Window) -> Array:
+            stored = self.read(track, window)
+            return np.where(stored == self.fill, np.nan, stored).astype(np.float32)[None]
+
+        return TrackSource(self.grid, self.stored_windows([track]), values)
 
     @cached_property
     def _windows(self) -> Mapping[int, Window]:
@@ -97,12 +109,7 @@ def export_track(store: Store, name: str, path: StrPath | None) -> None:
     names = store.table("tracks", ["name"])["name"].tolist()
     if name not in names:
         raise DataError(f"{store.name} has no track {name!r}; choose from {listing(names)}")
-    tracks, track = BinnedTracks.open(store), names.index(name)
-
-    def values(window: Window) -> Array:
-        stored = tracks.read(track, window)
-        return np.where(stored == tracks.fill, np.nan, stored).astype(np.float32)[None]
-
-    source = TrackSource(tracks.grid, tracks.stored_windows([track]), values)
+    tracks = BinnedTracks.open(store)
+    source = tracks.source(names.index(name))
     whole_numbers = ".0f" if tracks.dtype.kind != "f" else SIGNAL_FORMAT
     write_track(path, source, SCORE_FORMAT if store.kind == "scores" else whole_numbers)
