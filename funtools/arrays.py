@@ -1,4 +1,4 @@
-"""Short names for array types, and arrays laid out for the kernels."""
+"""Short names for array types, and the array layouts that several methods use."""
 
 from typing import Any
 
@@ -20,3 +20,23 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
     room = np.zeros(size + 64, np.uint8)
     return room[-room.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+
+
+def joined_ranges(firsts: Ints, counts: Ints) -> Ints:
+    """The ranges of `counts[i]` numbers from `firsts[i]`, end to end."""
+    return np.arange(counts.sum()) + np.repeat(firsts - np.cumsum(counts) + counts, counts)
+
+
+def word_count(flags: int) -> int:
+    return -(-flags // 64)
+
+
+def pack_bits(flags: Bools) -> Array:
+    """Rows x flags as rows x words of 64 bits."""
+    packed = np.zeros((len(flags), 8 * word_count(flags.shape[1])), np.uint8)
+    packed[:, : -(-flags.shape[1] // 8)] = np.packbits(flags, axis=1, bitorder="little")
+    return packed.view(np.uint64)
+
+
+def unpack_bits(words: Array) -> Bools:
+    return np.unpackbits(words.view(np.uint8), axis=-1, bitorder="little").view(bool)

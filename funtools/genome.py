@@ -49,9 +49,13 @@ def chromosome_list(text: str | None) -> list[str] | None:
     return ALL_CHROMOSOMES if names >= {*ALL_CHROMOSOMES} else sorted(names, key=chromosome_order)
 
 
-def is_autosome(name: str) -> bool:
-    key = chromosome_key(name)
-    return key.isdecimal() and key not in _NUMBERED
+def autosomes(chromosomes: Iterable[str]) -> list[str]:
+    """The numbered chromosomes or arms; where there are none, all but the sex chromosomes and organelles."""
+    keys = {chrom: chromosome_key(chrom) for chrom in chromosomes}
+    # With no X by name and nothing above 26, 23 to 26 are PLINK's codes.
+    coded = set() if {"X", "Z", "27"} & set(keys.values()) else {"23", "24", "25", "26"}
+    numbered = [chrom for chrom, key in keys.items() if re.fullmatch(r"\d+[A-Z]?", key) and key not in coded]
+    return numbered or [chrom for chrom, key in keys.items() if key not in {*coded, *"XYWZM", "XY"}]
 
 
 def build_named_in(text: str) -> str | None:
@@ -97,6 +101,11 @@ class Genome:
         if key in self._by_key:
             return self._by_key[key]
         return None if self._has_many_autosomes else self._by_key.get(_NUMBERED.get(key, ""))
+
+    def numbers_of(self, names: Iterable[str]) -> list[int]:
+        """Each chromosome's place in this genome, or -1."""
+        places = {chrom: place for place, chrom in enumerate(self)}
+        return [places.get(self.find(name) or "", -1) for name in names]
 
     @cached_property
     def _has_many_autosomes(self) -> bool:

@@ -1,7 +1,7 @@
 import pytest
 
 from funtools.errors import DataError
-from funtools.genome import Genome, merge_genomes
+from funtools.genome import Genome, autosomes, merge_genomes
 from funtools.io.sheet import read_sheet
 from funtools.marks import parse_track_name
 from funtools.roadmap import find_epigenome
@@ -71,3 +71,18 @@ def test_sheets(tmp_path, text):
         ("gut", "DNase", tmp_path / "my a.bw", None),
         ("gut", "H3K9ac", tmp_path / "b.bw", tmp_path / "my a.bw"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        ("chr1 chr22 chrX chrM chrUn_1", "chr1 chr22"),
+        ("1 22 23 25 26", "1 22"),  # PLINK's codes
+        ("1 23 26 29 X", "1 23 26 29"),  # cattle
+        ("2L 2R X", "2L 2R"),
+        ("I II X M", "I II"),
+        ("23", ""),
+    ],
+)
+def test_autosomes(names, expected):
+    assert autosomes(names.split()) == expected.split()

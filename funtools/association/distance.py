@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from funtools.arrays import Columns, Floats, Ints
-from funtools.association.features import Associations, feature_key
+from funtools.arrays import Columns, Floats, Ints, joined_ranges
+from funtools.association.features import Associations
 from funtools.association.patterns import state_numbers
 from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.genome import chromosome_order
-from funtools.io.genes import Genes
+from funtools.io.genes import Genes, gene_key
 from funtools.io.matrix import Matrix, Starts
 from funtools.io.segments import Segmentation
 from funtools.parallel import thread_map
@@ -23,10 +23,8 @@ def starts_of(matrix: Matrix, genes: Genes) -> Starts:
     # Later entries win: those further upstream, and those on a chromosome rather than a scaffold.
     placed = np.array([chromosome_order(name)[0] < 2 for name in genes.chromosomes])[genes.codes]
     order = np.lexsort((-genes.tss * genes.strands, placed)).tolist()
-    known = {
-        feature_key(names[row]): row for names in (genes.names, genes.ids) for row in order if names[row]
-    }
-    rows = np.array([known.get(feature_key(name), -1) for name in matrix.features])
+    known = {gene_key(names[row]): row for names in (genes.names, genes.ids) for row in order if names[row]}
+    rows = np.array([known.get(gene_key(name), -1) for name in matrix.features])
     if (rows < 0).all():
         raise DataError(
             f"{genes.source} ({listing(genes.names[:3].tolist())}) has no feature of {matrix.source} "
@@ -59,7 +57,7 @@ def correlation_by_distance(
         origins = starts.positions[genes] - reach
         first = segments.ends[rows].searchsorted(origins, "right")
         counts = segments.starts[rows].searchsorted(origins + 2 * reach, "right") - first
-        near = np.arange(counts.sum()) + np.repeat(rows.start + first - np.cumsum(counts) + counts, counts)
+        near = joined_ranges(rows.start + first, counts)
         genes, origins = np.repeat(genes, counts), np.repeat(origins, counts)
         edges = (-((origins - np.array([segments.starts[near], segments.ends[near]])) // step)).clip(
             0, points

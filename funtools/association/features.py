@@ -1,6 +1,5 @@
 """Genes, proteins or module eigengenes against each state and mark."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +13,7 @@ from funtools.errors import DataError
 from funtools.feedback import note
 from funtools.hmm.model import Model
 from funtools.io.covariates import Covariates
+from funtools.io.genes import gene_key
 from funtools.io.matrix import Matrix
 from funtools.parallel import thread_map
 from funtools.stats import log_fdr, p_column
@@ -23,15 +23,10 @@ MAX_TESTS = 100_000_000
 _BLOCK_CELLS = 1 << 17
 
 
-def feature_key(name: str) -> str:
-    """One spelling for `Tp73` and `TP73`, and for an Ensembl ID with or without its version."""
-    return re.sub(r"^(ENS[A-Z]*\d+)\.\d+$", r"\1", name.upper())
-
-
 def rows_by_key(names: Iterable[str]) -> dict[str, list[int]]:
     rows: dict[str, list[int]] = {}
     for row, name in enumerate(names):
-        rows.setdefault(feature_key(name), []).append(row)
+        rows.setdefault(gene_key(name), []).append(row)
     return rows
 
 
@@ -135,7 +130,7 @@ def overlap(found: Associations, other: Columns, source: str) -> Columns:
             f"{source} lacks some of the {found.model.states} states for some features; "
             "give a result for this model, written without --max-fdr"
         )
-    keys, hits = [*map(feature_key, numbers)], other["fdr"] < FDR
+    keys, hits = [*map(gene_key, numbers)], other["fdr"] < FDR
     theirs: dict[str, set[str]] = {keys[code]: set() for code in np.unique(codes[~np.isnan(other["fdr"])])}
     for code, state in zip(codes[hits], other["state"][hits], strict=True):
         theirs[keys[code]].add(state)

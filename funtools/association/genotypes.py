@@ -10,7 +10,7 @@ from funtools._native.scan import centre
 from funtools.arrays import Floats, Ints
 from funtools.errors import DataError, UsageError
 from funtools.feedback import listing, note
-from funtools.genome import ALL_CHROMOSOMES, chromosome_key, is_autosome
+from funtools.genome import ALL_CHROMOSOMES, autosomes, chromosome_key
 from funtools.io.files import StrPath, display_name, input_format
 from funtools.io.findings import read_result
 from funtools.io.plink import Panel, open_panel
@@ -45,8 +45,7 @@ class Genotypes:
             blocks.append(np.array(codes)[block.codes] << _POSITION_BITS | block.positions)
         places = np.concatenate(blocks)
         keys = [chromosome_key(name) for name in chromosomes or ()]
-        usual = [*filter(is_autosome, numbers)] or [*numbers]
-        chosen = [*numbers] if keys == ALL_CHROMOSOMES else keys or usual
+        chosen = [*numbers] if keys == ALL_CHROMOSOMES else keys or autosomes(numbers) or [*numbers]
         if not numbers.keys() & chosen:
             raise DataError(f"{panel.name} has nothing on {listing(chosen)}, only on {listing([*numbers])}")
         if not (others := [key for key in numbers if key not in chosen]):

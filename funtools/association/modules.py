@@ -5,12 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 
 from funtools.arrays import Columns, Floats
-from funtools.association.features import Associations, feature_key, rows_by_key
+from funtools.association.features import Associations, rows_by_key
 from funtools.association.linear import LinearModel
 from funtools.association.ranks import mann_whitney_log_p, median
 from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.io.covariates import MISSING
+from funtools.io.genes import gene_key
 from funtools.io.matrix import Matrix
 from funtools.io.tsv import text_column
 from funtools.stats import p_column
@@ -23,7 +24,7 @@ def eigengenes(matrix: Matrix, memberships: Iterable[tuple[str, str]]) -> Matrix
     rows, modules = rows_by_key(matrix.features), dict[str, set[int]]()
     varies = np.fmax.reduce(matrix.values, axis=1) > np.fmin.reduce(matrix.values, axis=1)
     for gene, module in memberships:
-        members = [row for row in rows.get(feature_key(gene), ()) if varies[row]]
+        members = [row for row in rows.get(gene_key(gene), ()) if varies[row]]
         if members and module.casefold() not in _UNASSIGNED:
             modules.setdefault(module, set()).update(members)
     if not modules:

@@ -9,6 +9,7 @@ from funtools.arrays import Array, Bools, Columns, Floats, Ints
 from funtools.association.linear import LinearModel
 from funtools.errors import DataError
 from funtools.feedback import listing, note
+from funtools.hmm.correction import track_design
 from funtools.hmm.model import Model, Track
 from funtools.io.covariates import Covariates
 from funtools.io.segments import split_state
@@ -124,8 +125,8 @@ def join_tracks(
             continue
         numbers, terms = np.array([members[name] for name in names]), np.empty((len(names), 0))
         if covariates:
-            kept, terms = _design([tracks[number] for number in numbers], covariates)
-            numbers = numbers[kept]
+            design = track_design([tracks[number] for number in numbers], covariates)
+            numbers, terms = numbers[design.kept], design.matrix
         own = [tracks[number] for number in numbers]
         columns = np.array([places[track.sample.casefold()] for track in own])
         joined.append(Phenotypes(mark, own, values[:, numbers], columns, terms))
@@ -150,15 +151,6 @@ def _places(wanted: Sequence[str], ids: Sequence[str], source: str) -> dict[str,
         if name.casefold() in keys and places.setdefault(name.casefold(), place) != place:
             raise DataError(f"{source} has {name} twice; rename or remove one")
     return places
-
-
-def _design(tracks: Sequence[Track], covariates: Covariates) -> tuple[Bools, Floats]:
-    by_track = any(track.name in covariates for track in tracks)
-    ids = [track.name if by_track else track.sample for track in tracks]
-    design = covariates.design(ids, tracks[0].mark)
-    if lacking := [name for name, kept in zip(ids, design.kept, strict=True) if not kept]:
-        note(f"{tracks[0].mark}: left out for lack of covariates in {covariates.source}: {listing(lacking)}")
-    return design.kept, design.matrix
 
 
 def state_numbers(labels: Sequence[str], model: Model, source: str) -> Ints:

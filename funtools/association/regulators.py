@@ -6,10 +6,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from funtools.arrays import Columns
-from funtools.association.features import FDR, Associations, feature_key, rows_by_key
+from funtools.association.features import FDR, Associations, rows_by_key
 from funtools.association.patterns import state_numbers
 from funtools.errors import DataError
 from funtools.feedback import listing, note
+from funtools.io.genes import gene_key
 from funtools.io.tsv import text_column
 from funtools.stats import p_column
 
@@ -19,7 +20,7 @@ LEAST_FOLD = 2**1.5
 def factors_of(motif: str) -> list[str]:
     """The gene symbols that a name such as `TP73_known1`, `MA0099.3 FOS::JUN` or `NKX2-1(var.2)` may hold."""
     words = [motif, *re.split(r"[\s_:/,+()|]+", motif), motif.partition(".")[0]]
-    return list(dict.fromkeys(feature_key(word) for word in words if word and not word.isdecimal()))
+    return list(dict.fromkeys(gene_key(word) for word in words if word and not word.isdecimal()))
 
 
 def find_regulators(
@@ -37,7 +38,7 @@ def find_regulators(
     features = rows_by_key(found.matrix.features)
     rows = dict(features)
     for feature, symbol in symbols:
-        rows[feature_key(symbol)] = rows.get(feature_key(symbol), []) + features.get(feature_key(feature), [])
+        rows[gene_key(symbol)] = rows.get(gene_key(symbol), []) + features.get(gene_key(feature), [])
     genes = {
         motif: sorted({row for name in factors_of(factor) for row in rows.get(name, ())})
         for motif, factor in dict(

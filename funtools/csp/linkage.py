@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from funtools.arrays import Array, Floats, Ints
+from funtools.arrays import Array, Floats, Ints, joined_ranges
 from funtools.io.plink import Panel
 from funtools.io.states import States
 from funtools.ld import find_proxies, minor_allele_frequencies
@@ -29,8 +29,7 @@ class Leads:
         return np.searchsorted(self.pair_leads, np.arange(len(self.sites) + 1))
 
     def pairs_of(self, leads: Ints) -> Ints:
-        counts = self._firsts[leads + 1] - self._firsts[leads]
-        return np.repeat(self._firsts[leads] - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+        return joined_ranges(self._firsts[leads], self._firsts[leads + 1] - self._firsts[leads])
 
 
 @dataclass(frozen=True)

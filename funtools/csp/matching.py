@@ -44,8 +44,7 @@ def _read_classes(path: StrPath, genome: Genome) -> list[tuple[Ints, Ints]]:
         first = int(table.header[:1] == [""])
         blocks, labelled = zip(*table.map_blocks(partial(parse, first), first + 4, first + 3), strict=True)
     codes, names = pool_chromosomes([(block.codes, block.chromosomes) for block in blocks])
-    places = {chrom: place for place, chrom in enumerate(genome)}
-    bases = np.array([places.get(genome.find(name) or "", -1) for name in names])[codes] << 32
+    bases = np.array(genome.numbers_of(names))[codes] << 32
     if (bases < 0).all():
         raise DataError(f"{table.name} and {genome.source} share no chromosome; check both files")
     starts = bases + np.concatenate([block.starts for block in blocks])

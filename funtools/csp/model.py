@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from funtools._native import csp as native
-from funtools.arrays import Array, Columns, Floats, Floats32, Ints
+from funtools.arrays import Array, Columns, Floats, Floats32, Ints, pack_bits
 from funtools.csp.equations import likelihood_terms
 from funtools.errors import DataError
 from funtools.io.files import StrPath
@@ -43,9 +43,7 @@ class Model:
 
     @cached_property
     def _cluster_masks(self) -> Array:
-        members = np.arange(len(self.cluster_names))[:, None] == self.clusters
-        padded = np.pad(members, ((0, 0), (0, -len(self.clusters) % 64)))
-        return np.packbits(padded, axis=1, bitorder="little").view("<u8")
+        return pack_bits(np.arange(len(self.cluster_names))[:, None] == self.clusters)
 
     def log_likelihoods(self, rows: Array) -> Floats:
         """Equation (2): rows x patterns."""

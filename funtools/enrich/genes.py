@@ -1,12 +1,11 @@
 """Gene sets near regions, by GREAT's rules, and gene sets in a list of genes."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from funtools.arrays import Array, Bools, Columns, Ints
+from funtools.arrays import Array, Bools, Columns, Ints, joined_ranges
 from funtools.enrich.results import SIGNIFICANT, p_columns, quotient, select_rows
 from funtools.enrich.tails import binomial_log_tail, hypergeometric_log_tail
 from funtools.enrich.tracks import centres_of
@@ -14,7 +13,7 @@ from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.genome import Genome, known_builds
 from funtools.io.bed import Intervals
-from funtools.io.genes import Genes
+from funtools.io.genes import Genes, gene_key
 from funtools.io.gmt import GeneSet
 from funtools.io.tsv import text_column
 from funtools.io.variants import Variants
@@ -55,8 +54,7 @@ def guess_genome(genes: Genes, regions: Variants) -> Genome:
 def regulatory_domains(genes: Genes, genome: Genome, rule: DomainRule) -> tuple[Intervals, Ints]:
     """The basal-plus-extension domains along `genome`, and the row of `genes` that owns each."""
     genes.as_variants().check_against(genome)
-    numbers = {chrom: number for number, chrom in enumerate(genome)}
-    codes = np.array([numbers.get(genome.find(name) or "", -1) for name in genes.chromosomes])[genes.codes]
+    codes = np.array(genome.numbers_of(genes.chromosomes))[genes.codes]
     rows = np.lexsort((-genes.strands, genes.tss, codes))[np.count_nonzero(codes < 0) :]
     codes, tss, forward = codes[rows], genes.tss[rows], genes.strands[rows] > 0
     basal_starts = tss - np.where(forward, rule.upstream, rule.downstream)
@@ -72,28 +70,24 @@ def regulatory_domains(genes: Genes, genome: Genome, rule: DomainRule) -> tuple[
     return Intervals(list(genome), codes, starts, ends), rows
 
 
-def _key(name: str) -> str:
-    """Any letter case, and an Ensembl ID without its version."""
-    key = name.upper()
-    return key.partition(".")[0] if key.startswith("ENS") and re.match(r"ENS[A-Z]*G\d", key) else key
-
-
 class _Universe:
     """Genes, numbered from 0, and known by name or ID."""
 
     def __init__(self, names: Iterable[str], ids: Iterable[str] = ()) -> None:
         self._numbers: dict[str, int] = {}
-        self.owners = np.array([self._numbers.setdefault(_key(name), len(self._numbers)) for name in names])
+        self.owners = np.array(
+            [self._numbers.setdefault(gene_key(name), len(self._numbers)) for name in names]
+        )
         self.size = len(self._numbers)
         for id_, owner in zip(ids, self.owners.tolist(), strict=False):
-            self._numbers.setdefault(_key(id_), owner)
+            self._numbers.setdefault(gene_key(id_), owner)
         self._numbers.pop("", None)
         if not self._numbers:
             raise DataError("the genes have no names; give them a column `gene`")
 
     def find(self, names: Sequence[str]) -> Ints:
         """-1 for a gene that is not among them."""
-        found = {name: self._numbers.get(_key(name), -1) for name in set(names)}
+        found = {name: self._numbers.get(gene_key(name), -1) for name in set(names)}
         return np.fromiter(map(found.__getitem__, names), np.int64, len(names))
 
     def mask(self, names: Sequence[str], what: str) -> Bools:
@@ -166,10 +160,7 @@ def list_enrichment(
 
 def _keys(chromosomes: Sequence[str], codes: Ints, positions: Ints, genome: Genome) -> Ints:
     """One number for a chromosome of `genome` and a position; negative on any other chromosome."""
-    numbers = {chrom: number for number, chrom in enumerate(genome)}
-    return (
-        np.array([numbers.get(genome.find(name) or "", -1) for name in chromosomes])[codes] << 33 | positions
-    )
+    return np.array(genome.numbers_of(chromosomes))[codes] << 33 | positions
 
 
 def _union_sizes(numbers: Ints, starts: Ints, ends: Ints) -> Array:
@@ -231,9 +222,7 @@ def region_enrichment(
     # A pair for each domain of each member.
     by_gene, counts = np.argsort(universe.owners, kind="stable"), np.bincount(universe.owners)
     repeats = counts[members]
-    pairs = by_gene[
-        np.arange(repeats.sum()) + np.repeat(np.cumsum(counts)[members] - np.cumsum(repeats), repeats)
-    ]
+    pairs = by_gene[joined_ranges(np.cumsum(counts)[members] - repeats, repeats)]
     owners = np.repeat(numbers, repeats)
     pairs = pairs[np.lexsort((starts[pairs], owners))]
     shares = _union_sizes(owners, opens[pairs], closes[pairs]) / before[-1]

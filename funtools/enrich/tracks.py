@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from funtools.arrays import Array, Bools, Floats32, Ints
+from funtools.arrays import Array, Bools, Floats32, Ints, joined_ranges
 from funtools.bins import WINDOW_BINS
 from funtools.feedback import progress
 from funtools.genome import Region
@@ -133,7 +133,7 @@ def mean_scores(scores: Scores, variants: Variants) -> Floats32:
         firsts = steps.edges.searchsorted(starts[rows], "right") - 1
         counts = steps.edges.searchsorted(ends[rows]) - firsts
         offsets, owners = np.cumsum(counts) - counts, np.repeat(rows, counts)
-        taken = np.arange(len(owners)) + np.repeat(firsts - offsets, counts)
+        taken = joined_ranges(firsts, counts)
         shared = np.minimum(steps.edges[taken + 1], ends[owners]) - np.maximum(
             steps.edges[taken], starts[owners]
         )

@@ -16,6 +16,7 @@ from funtools.funlda.valley import BIN_SIZE
 from funtools.genome import Genome, merge_genomes
 from funtools.io.bedgraph import BedGraph
 from funtools.io.files import StrPath, display_name, file_stem, input_format
+from funtools.io.prefixes import split_name
 from funtools.io.sheet import read_sheet
 from funtools.io.signal import Signal
 from funtools.io.store import open_store
@@ -114,10 +115,9 @@ def open_inputs(
 
 
 def _parse_argument(argument: str) -> Track:
-    mark, equals, path = argument.partition("=")
-    if equals and mark and not os.path.exists(argument):
-        return Track(path, parse_track_name(path)[0], mark)
-    return Track(argument, *parse_track_name(argument))
+    stated, path = split_name(argument)
+    tissue, mark = parse_track_name(path)
+    return Track(path, tissue, stated or mark)
 
 
 def _complete_names(

@@ -33,7 +33,7 @@ def training_rows(
     known = {name.casefold(): index for index, name in enumerate(rows.annotations)}
     for mark in standard_marks(marks):
         if mark.casefold() not in known:
-            raise DataError(f"{rows.source} has no annotation {mark}; check --annotations")
+            raise DataError(f"{rows.source} has no annotation {mark}; check --marks")
     kept = sorted({known[mark.casefold()] for mark in standard_marks(marks)})
     return replace(rows, values=rows.values[:, kept], annotations=[rows.annotations[index] for index in kept])
 

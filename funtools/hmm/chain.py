@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from funtools._native.hmm import LEVELS
-from funtools.arrays import Array, Bools, Ints
+from funtools.arrays import Array, Bools, Ints, pack_bits, unpack_bits, word_count
 
 MISSING = 2
 
@@ -62,21 +62,6 @@ class Chain:
         levels = np.concatenate([[0], np.arange(level), self.levels[start + 1 : stop]]).astype(np.uint8)
         rows = np.concatenate([np.zeros((level, self.rows.shape[1]), np.uint64), self.rows[start:stop]])
         return replace(self, rows=rows, levels=levels)
-
-
-def word_count(tracks: int) -> int:
-    return -(-tracks // 64)
-
-
-def pack_bits(flags: Bools) -> Array:
-    """Rows x tracks as rows x words."""
-    packed = np.zeros((len(flags), 8 * word_count(flags.shape[1])), np.uint8)
-    packed[:, : -(-flags.shape[1] // 8)] = np.packbits(flags, axis=1, bitorder="little")
-    return packed.view(np.uint64)
-
-
-def unpack_bits(words: Array) -> Bools:
-    return np.unpackbits(words.view(np.uint8), axis=-1, bitorder="little").view(bool)
 
 
 def any_bit(rows: Array) -> Bools:

@@ -1,6 +1,6 @@
 """Removing known covariates from counts: quantile normalisation, then a Poisson regression in each bin."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,9 +12,10 @@ from funtools.bins import Window
 from funtools.errors import DataError
 from funtools.feedback import listing, note, progress
 from funtools.hmm.cohort import Cohort, Column, count_columns, whole_bins, whole_windows
+from funtools.hmm.model import Track
 from funtools.hmm.quantiles import quantile_maps
 from funtools.io.binned import BinnedTracks
-from funtools.io.covariates import Covariates
+from funtools.io.covariates import Covariates, Design
 from funtools.io.files import StrPath
 from funtools.io.store import create_store
 from funtools.parallel import thread_map
@@ -61,13 +62,19 @@ def correct(cohort: Cohort, covariates: Covariates | None, output: StrPath) -> N
                 tracks.write(rows[column], window, tracks.pack(cohort.read(column, window)))
 
 
-def _plan(mark: str, columns: list[Column], covariates: Covariates | None) -> _Mark:
-    if covariates is None:
-        return _Mark(mark, columns, np.empty((len(columns), 0)))
-    tracks = [column.track for column in columns]
+def track_design(tracks: Sequence[Track], covariates: Covariates) -> Design:
+    """For one mark's tracks. A row of the table is a track's or else its individual's."""
+    mark = tracks[0].mark
     design = covariates.design([t.name if t.name in covariates else t.sample for t in tracks], mark)
     if lacking := [track.sample for track, kept in zip(tracks, design.kept, strict=True) if not kept]:
         note(f"{mark}: left out for lack of covariates in {covariates.source}: {listing(lacking)}")
+    return design
+
+
+def _plan(mark: str, columns: list[Column], covariates: Covariates | None) -> _Mark:
+    if covariates is None:
+        return _Mark(mark, columns, np.empty((len(columns), 0)))
+    design = track_design([column.track for column in columns], covariates)
     people, terms = design.matrix.shape
     if people <= terms + 1:
         raise DataError(

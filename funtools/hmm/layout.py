@@ -1,17 +1,17 @@
 """How a cohort's tracks meet a model: side by side (stacked), or a sample at a time (concatenated)."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from funtools._native.calls import set_bits
+from funtools.arrays import word_count
 from funtools.bins import Window
 from funtools.errors import DataError
 from funtools.feedback import listing, note, progress
-from funtools.genome import ALL_CHROMOSOMES, chromosome_key
-from funtools.hmm.chain import Chain, word_count
+from funtools.genome import ALL_CHROMOSOMES, autosomes, chromosome_key
+from funtools.hmm.chain import Chain
 from funtools.hmm.cohort import Cohort, Column, whole_bins, whole_windows
 from funtools.hmm.model import Model, Track
 from funtools.parallel import thread_map
@@ -68,7 +68,7 @@ class Layout:
         """On these chromosomes, or `all`. By default, a stack of several individuals keeps to autosomes."""
         if not chromosomes:
             stacked = len({track.sample for track in self.tracks}) > 1
-            chosen = (stacked and _autosomes(self.chromosomes)) or self.chromosomes
+            chosen = (stacked and autosomes(self.chromosomes)) or self.chromosomes
             if others := [chrom for chrom in self.chromosomes if chrom not in chosen]:
                 note(f"a stacked model keeps to autosomes; `--chromosomes all` adds {listing(others, 4)}")
             return replace(self, chromosomes=chosen)
@@ -125,12 +125,3 @@ def _places(tracks: list[Track], model: Model) -> dict[str, int]:
         if (theirs := spellings.get(name.casefold(), name)) not in places:
             places[theirs] = places.pop(name)
     return places
-
-
-def _autosomes(chromosomes: list[str]) -> list[str]:
-    """The numbered chromosomes or arms; where there are none, all but the sex chromosomes and organelles."""
-    keys = {chrom: chromosome_key(chrom) for chrom in chromosomes}
-    # With no X by name and nothing above 26, 23 to 26 are PLINK's codes.
-    coded = set() if {"X", "Z", "27"} & set(keys.values()) else {"23", "24", "25", "26"}
-    numbered = [chrom for chrom, key in keys.items() if re.fullmatch(r"\d+[A-Z]?", key) and key not in coded]
-    return numbered or [chrom for chrom, key in keys.items() if key not in ("X", "Y", "W", "Z", "M")]

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from funtools.arrays import Array, Floats, Ints
+from funtools.arrays import Array, Floats, Ints, pack_bits, unpack_bits
 from funtools.feedback import note
-from funtools.hmm.chain import Chain, any_bit, pack_bits, unpack_bits
+from funtools.hmm.chain import Chain, any_bit
 from funtools.hmm.model import Model, Track
 
 _SMOOTHING = 0.02

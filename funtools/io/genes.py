@@ -31,6 +31,12 @@ _ATTRIBUTES = [
 ]
 
 
+def gene_key(name: str) -> str:
+    """One spelling for `Tp73` and `TP73`, and for an Ensembl ID with or without its version."""
+    key = name.upper()
+    return key.partition(".")[0] if key.startswith("ENS") and re.match(r"ENS[A-Z]*\d+\.\d", key) else key
+
+
 @dataclass(frozen=True)
 class Genes:
     """Row i starts at `tss[i]` (from 0) on `chromosomes[codes[i]]`, and runs in direction `strands[i]`."""

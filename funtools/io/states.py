@@ -149,8 +149,7 @@ class States:
     def sites_of(self, variants: Variants) -> Ints:
         """Refuses variants of another build."""
         variants.check_against(self.build)
-        places = {chrom: place for place, chrom in enumerate(self.genome)}
-        codes = np.array([places.get(self.genome.find(name) or "", -1) for name in variants.chromosomes])
+        codes = np.array(self.genome.numbers_of(variants.chromosomes))
         found = codes[variants.codes]
         return np.where((found >= 0) & (variants.positions > 0), (found << 32) + variants.positions - 1, -1)
 

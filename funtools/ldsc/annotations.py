@@ -97,8 +97,7 @@ class _AnnotColumns:
         if self._annot.count != expected:
             raise DataError(
                 f"{self._annot.source} has {self._annot.count:,} rows, but the panel has {expected:,}; "
-                "a file of "
-                "bare columns needs exactly the panel's rows, so add a SNP column to join by ID"
+                "a file of bare columns needs exactly the panel's rows, so add a SNP column to join by ID"
             )
         return rows
 
@@ -113,8 +112,7 @@ class _AnnotColumns:
         if not matched and (snps.sites[near].any() or self._panel_size == len(here)):
             raise DataError(
                 f"{source} shares no SNP with chromosome {stretch.chrom} of {stretch.panel.name}, by "
-                "ID or by "
-                "position; check the build"
+                "ID or by position; check the build"
             )
         if matched < len(rows):
             note(

@@ -279,6 +279,5 @@ def _require_all_snps(data: RegressionData, shared: int, overlap: Overlap | None
     if not covered:
         raise DataError(
             f"{data.columns[0].owner.name} has no all-SNP column, and its annotations do not cover the "
-            "genome; "
-            "add the baseline, or an .h5 that `ld` wrote for the same panel"
+            "genome; add the baseline, or an .h5 that `ld` wrote for the same panel"
         )

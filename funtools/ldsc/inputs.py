@@ -148,8 +148,8 @@ def _check_chromosomes(owners: Sequence[LdSet], weights: LdSet) -> None:
         if absent := [chrom for chrom in every if chrom not in owner.chromosomes]:
             raise DataError(
                 f"{owner.name} lacks chromosome {listing(absent, 4)}, which {every[absent[0]].name} "
-                "has; supply it "
-                "(@ in a name stands for the chromosome), or name those to use with --chromosomes"
+                "has; supply it (@ in a name stands for the chromosome), "
+                "or name those to use with --chromosomes"
             )
 
 
@@ -176,8 +176,7 @@ def _read_trait(name: str, path: str, n: float | None, snps: Snps, source: str) 
         examples = " and ".join(repr(b"".join(side.ids[:1]).decode()) for side in (sumstats.snps, snps))
         raise DataError(
             f"{sumstats.source} and {source} share {len(found)} SNPs, by ID or by position (their "
-            "first IDs are "
-            f"{examples}); use files with the same IDs, or with positions of one build"
+            f"first IDs are {examples}); use files with the same IDs, or with positions of one build"
         )
     z, sizes = np.full((2, len(snps)), np.nan, np.float32)
     z[found], sizes[found] = sumstats.z[rows[found]], sumstats.n[rows[found]]

@@ -11,7 +11,7 @@ from funtools._native.genotypes import Weights
 from funtools.arrays import Bools, Floats, Floats32, Ints
 from funtools.errors import DataError
 from funtools.feedback import listing, note, progress
-from funtools.genome import ALL_CHROMOSOMES, is_autosome
+from funtools.genome import ALL_CHROMOSOMES, autosomes
 from funtools.io.files import StrPath, open_output, refuse_overwriting_inputs, require_format
 from funtools.io.ldfiles import COMMON_MAF, RUN_SNPS, format_ld_header, format_ld_rows
 from funtools.io.plink import Panel
@@ -165,9 +165,10 @@ def _stretches(
 ) -> Iterator[Stretch]:
     offset, numbers = 0, set(map(chromosome_number, chromosomes or ()))
     for part in panel.parts():
+        usual = autosomes(part.markers.chromosomes)
         for chrom, rows in part.markers.by_chromosome():
             named = chromosomes == ALL_CHROMOSOMES or chromosome_number(chrom) in numbers
-            if is_autosome(chrom) if chromosomes is None else named:
+            if chrom in usual if chromosomes is None else named:
                 yield Stretch(part, offset, chrom, rows)
             elif skipped is not None and chromosomes is None:
                 skipped.append(chrom)

@@ -38,8 +38,7 @@ def munge(
         typer.Option(
             metavar="ROLE=NAME",
             help="Say which column is snp, chr, bp, a1 (the effect allele), a2, beta, or, z, se, p, "
-            "log10p, chisq, "
-            "n, cases, controls, frq, info, nstudy or test. ROLE= ignores it. Repeatable.",
+            "log10p, chisq, n, cases, controls, frq, info, nstudy or test. ROLE= ignores it. Repeatable.",
         ),
     ] = None,
     a1_inc: Annotated[
