@@ -4,7 +4,7 @@ INSTALLED := .venv/.installed
 DEV_TOOLS := .venv/.dev-tools
 NATIVE := $(wildcard csrc/* funtools/_native/*.pyx)
 
-.PHONY: demo test lint man bench clean
+.PHONY: demo test sanitize fuzz lint man bench clean
 
 demo: $(INSTALLED)
 	$(BIN)/funtools example demo
@@ -14,6 +14,16 @@ demo: $(INSTALLED)
 
 test: $(DEV_TOOLS)
 	$(BIN)/pytest -q
+
+# A sanitizer's report goes to the process's own stderr, which pytest must leave alone.
+sanitize: $(DEV_TOOLS)
+	scripts/sanitize.sh $(BIN)/python -m pytest -q --capture=sys
+
+# Longer, and from another seed: make fuzz MINUTES=60 SEED=2
+MINUTES ?= 10
+SEED ?= 1
+fuzz: $(DEV_TOOLS)
+	scripts/sanitize.sh $(BIN)/python -m tests.faults.fuzz --minutes $(MINUTES) --seed $(SEED)
 
 lint: $(DEV_TOOLS)
 	$(BIN)/ruff check .

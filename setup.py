@@ -6,16 +6,19 @@ from glob import glob
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
+SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all", "-fno-wrapv"]
+CHECKS = [*SANITIZERS, "-O1", "-g1"] if os.environ.get("FUNTOOLS_SANITIZE") else []
 KERNELS = Extension(
     "*",
     ["funtools/_native/*.pyx"],
     include_dirs=["csrc"],
     depends=sorted(glob("csrc/*.h")),
-    extra_compile_args=["-std=c11", "-O3", "-g0", "-ffp-contract=fast", "-fno-math-errno"],
+    extra_compile_args=["-std=c11", "-O3", "-g0", "-ffp-contract=fast", "-fno-math-errno", *CHECKS],
+    extra_link_args=CHECKS,
 )
 DIRECTIVES = {
     "language_level": 3,
-    "boundscheck": False,
+    "boundscheck": bool(CHECKS),
     "wraparound": False,
     "initializedcheck": False,
     "cdivision": True,
