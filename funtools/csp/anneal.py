@@ -1,6 +1,7 @@
 """The search for the patterns that maximise equation (4)."""
 
 import copy
+import json
 from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,8 +11,10 @@ from scipy.special import digamma
 
 from funtools._native import csp as native
 from funtools.arrays import Array, Columns, Floats, Ints
+from funtools.checkpoint import Checkpoint
 from funtools.csp.equations import likelihood_terms, log_gamma, log_joint, log_pattern_prior
 from funtools.feedback import progress
+from funtools.io.files import StrPath
 from funtools.parallel import thread_map
 
 START_TEMPERATURE = 5.0
@@ -48,28 +51,32 @@ def temperatures() -> Floats:
 
 
 def find_patterns(
-    rows: Array, state_shares: Floats, patterns: int = 50, groups: int = 5, seed: int = 0
+    rows: Array,
+    state_shares: Floats,
+    patterns: int = 50,
+    groups: int = 5,
+    seed: int = 0,
+    checkpoint: StrPath | None = None,
 ) -> Partitions:
     """Anneal, then maximise. `rows` is positions x epigenomes, with states as bytes from 0."""
     rng = np.random.default_rng(seed)
     terms = likelihood_terms(state_shares, rows.shape[1], groups)
     start = rng.integers(groups, size=(patterns, rows.shape[1]), dtype=np.uint8)
     start[0] = 0
-    search = _Search(terms, start, groups, rng)
-    annealed = max(_ANNEALED_PER_PATTERN * patterns, 100_000)
-    search.use(rows if len(rows) <= annealed else rows[rng.choice(len(rows), annealed, replace=False)])
-    for temperature in progress(temperatures(), "annealing", ANNEALING_ROUNDS):
-        search.assign(temperature)
-        search.regroup(temperature)
-    if len(rows) > annealed:
-        search.use(rows)
-    search.settle()
-    for _ in range(_BIRTH_ATTEMPTS):
-        trial = search.with_births()
-        if trial is None or trial.trace[-1].objective < search.trace[-1].objective + _LEAST_GAIN:
-            break
-        trial.trace = [*search.trace, trial.trace[-1]]
-        search = trial
+    with Checkpoint(checkpoint, [rows, state_shares, patterns, groups, seed]) as saved:
+        search = _Search(terms, start, groups, rng, saved)
+        annealed = max(_ANNEALED_PER_PATTERN * patterns, 100_000)
+        search.use(rows if len(rows) <= annealed else rows[rng.choice(len(rows), annealed, replace=False)])
+        search.anneal()
+        if len(rows) > annealed:
+            search.use(rows)
+        search.settle("settling")
+        for attempt in range(_BIRTH_ATTEMPTS):
+            trial = search.with_births(f"births {attempt}")
+            if trial is None or trial.trace[-1].objective < search.trace[-1].objective + _LEAST_GAIN:
+                break
+            trial.trace = [*search.trace, trial.trace[-1]]
+            search = trial
     used = np.argsort(-search.occupancy, kind="stable")[: np.count_nonzero(search.occupancy)]
     rounds = dict(zip(_Round._fields, map(np.array, zip(*search.trace, strict=True)), strict=True))
     return Partitions(
@@ -96,11 +103,17 @@ class _Search:
     """Equal rows are one row with a weight, and move together."""
 
     def __init__(
-        self, terms: native.Terms, groups: Array, group_count: int, rng: np.random.Generator
+        self,
+        terms: native.Terms,
+        groups: Array,
+        group_count: int,
+        rng: np.random.Generator,
+        checkpoint: Checkpoint,
     ) -> None:
         self.terms, self.groups, self.group_count, self.rng = terms, groups, group_count, rng
         self.occupancy = np.ones(len(groups), np.int64)
         self.trace: list[_Round] = []
+        self.checkpoint = checkpoint
 
     def use(self, rows: Array) -> None:
         """Work on these positions from now on."""
@@ -151,20 +164,40 @@ class _Search:
 
         list(thread_map(sweep, np.argsort([-len(rows) for rows in members]).tolist()))
 
-    def maximise(self) -> None:
-        self.assign(0)
+    def anneal(self) -> None:
+        self._resume("annealing")
+        left = temperatures()[len(self.trace) :]
+        for temperature in progress(left, "annealing", len(left)):
+            self._keep("annealing")
+            self.assign(temperature)
+            self.regroup(temperature)
+
+    def settle(self, stage: str) -> None:
+        """Maximise, and again after each dropping of spare patterns."""
+        regrouped = self._resume(stage)
         while True:
-            self.regroup(0)
+            self._keep(stage, regrouped)
             self.assign(0)
-            if self.trace[-1].objective <= self.trace[-2].objective:
+            regrouped = not regrouped or self.trace[-1].objective > self.trace[-2].objective
+            if regrouped:
+                self.regroup(0)
+            elif not self.drop_spare():
                 return
 
-    def settle(self) -> None:
-        self.maximise()
-        while self.drop_spare():
-            self.maximise()
+    def _keep(self, stage: str, regrouped: bool = False) -> None:
+        """Before `assign`, these few values are the whole state. A resumed stage repeats its last round."""
+        rest = json.dumps([self.trace, self.rng.bit_generator.state, regrouped])
+        self.checkpoint.update(stage, {"groups": self.groups, "occupancy": self.occupancy, "rest": rest})
 
-    def with_births(self) -> "_Search | None":
+    def _resume(self, stage: str) -> bool:
+        if not (saved := self.checkpoint.get(stage)):
+            return False
+        trace, self.rng.bit_generator.state, regrouped = json.loads(saved["rest"][0])
+        self.groups, self.occupancy = saved["groups"], saved["occupancy"]
+        self.trace = [_Round(*each) for each in trace]
+        return regrouped
+
+    def with_births(self, stage: str) -> "_Search | None":
         """A settled copy, in which empty patterns started again as the partitions of single rows.
 
         Among hundreds of epigenomes, a random partition fits so badly that it never gets a row to learn from.
@@ -178,7 +211,7 @@ class _Search:
         trial.chosen, trial.scores, trial.trace = self.chosen.copy(), self.scores.copy(), []
         trial.groups[empty[: len(newborn)]] = newborn
         trial.occupancy[empty[: len(newborn)]] = 1 + _NEWBORN_SHARE * self.weights.sum()
-        trial.settle()
+        trial.settle(stage)
         return trial
 
     def _best_candidates(self, count: int) -> list[Array]:

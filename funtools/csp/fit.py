@@ -46,8 +46,12 @@ def fit_patterns(
     sample: float = 0.05,
     clusters: int | Mapping[str, str] = 10,
     seed: int = 0,
+    checkpoint: StrPath | None = None,
 ) -> Fit:
-    """Fit to a `sample` of the positions. `clusters` is how many to find, or each epigenome's own."""
+    """Fit to a `sample` of the positions. `clusters` is how many to find, or each epigenome's own.
+
+    The file `checkpoint` is kept up to date and resumed from; the caller removes it.
+    """
     for name in {*PATTERN_COLUMNS} & {*states.epigenomes}:
         raise DataError(f"{states.source} has an epigenome called {name}, as a model's column is; rename it")
     wanted = max(round(sample * states.position_count), FEWEST_POSITIONS)
@@ -58,7 +62,7 @@ def fit_patterns(
     )
     # A state seen only where some epigenome has none counts once, so that the model still knows it.
     counts = count_states(states).clip(min=1)
-    found = find_patterns(rows, counts / counts.sum(), patterns, groups, seed)
+    found = find_patterns(rows, counts / counts.sum(), patterns, groups, seed, checkpoint)
     if isinstance(clusters, int):
         members = cluster_epigenomes(found.groups, clusters)
         names = np.arange(1, members.max() + 2)

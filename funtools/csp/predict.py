@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from itertools import islice
 
 import numpy as np
 from scipy.special import betaln, logit
 from threadpoolctl import threadpool_limits
 
 from funtools.arrays import Array, Bools, Columns, Floats, Floats32, Ints
+from funtools.checkpoint import Checkpoint
 from funtools.csp.enrich import stack_traits
 from funtools.csp.model import Model
 from funtools.csp.predictor import Predictor, likelihood_features, state_features
@@ -16,6 +17,7 @@ from funtools.csp.regression import Linear, fit_on_components, leading_axes
 from funtools.csp.study import Loci, Study, trait_rng
 from funtools.errors import DataError
 from funtools.feedback import listing, note, progress
+from funtools.io.files import StrPath
 from funtools.io.tsv import text_column
 from funtools.metrics import Ranking, average_precision
 from funtools.parallel import thread_map
@@ -157,15 +159,15 @@ def _judge(features: _Features, cases: _Cases, rng: np.random.Generator) -> Colu
     return {name: np.asarray(value) for name, value in measures.items()}
 
 
-def _summarise(model: Model, cases: _Cases, splits: list[Columns]) -> tuple[Columns, Columns]:
-    found = {name: np.array([split[name] for split in splits]) for name in splits[0]}
+def _summarise(model: Model, cases: _Cases, found: Columns) -> tuple[Columns, Columns]:
+    """`found` has a row for each split."""
     means = ("base_rate", "aupr", "aupr_single", "aupr_linear")
     accuracy = {
         "clusters": cases.risk_clusters,
         "variants": cases.labels.sum(),
         "null_variants": (~cases.labels).sum(),
         **{name: found[name].mean() for name in means},
-        "aupr_sd": found["aupr"].std(ddof=int(len(splits) > 1)),
+        "aupr_sd": found["aupr"].std(ddof=int(len(found["aupr"]) > 1)),
         "auroc": found["auroc"].mean(),
         "single_epigenome": text_column(model.epigenomes)[np.bincount(found["epigenome"]).argmax()],
     }
@@ -229,24 +231,40 @@ class Training:
         with threadpool_limits(1):
             self._features = _Features(model, study, used, np.random.default_rng([seed, 3]))
 
-    def evaluate(self, repeats: int = 10) -> tuple[Columns, Columns]:
+    def evaluate(self, repeats: int = 10, saved: Checkpoint | None = None) -> tuple[Columns, Columns]:
         """The tables `accuracy` and `curves`, over `repeats` half splits."""
-        tasks = [(trait, rng) for trait in self._cases for rng in trait_rng(self._seed, trait).spawn(repeats)]
+        saved = saved or Checkpoint()
+        stages = {trait: f"splits {number}" for number, trait in enumerate(self._cases)}
+        left = [trait for trait, stage in stages.items() if not saved.get(stage)]
+        tasks = [(trait, rng) for trait in left for rng in trait_rng(self._seed, trait).spawn(repeats)]
         with threadpool_limits(1):
             judged = thread_map(lambda task: _judge(self._features, self._cases[task[0]], task[1]), tasks)
-            splits = list(progress(judged, "training and testing", len(tasks)))
+            for trait in progress(left, "training and testing", len(left)):
+                splits = list(islice(judged, repeats))
+                saved.update(stages[trait], {name: [split[name] for split in splits] for name in splits[0]})
         summaries = [
-            _summarise(self._model, cases, splits[number * repeats : (number + 1) * repeats])
-            for number, cases in enumerate(self._cases.values())
+            _summarise(self._model, cases, saved.get(stages[trait])) for trait, cases in self._cases.items()
         ]
         accuracy, curves = (stack_traits(self._cases, list(part)) for part in zip(*summaries, strict=True))
         return accuracy, curves
 
-    def predictor(self, repeats: int = 10) -> Predictor:
-        """Evaluate, then train on all variants, and without each chromosome."""
-        accuracy, curves = self.evaluate(repeats)
-        with threadpool_limits(1):
-            fitted = map(partial(_final_models, self._features, self._study), self._cases.values())
-            models = stack_traits(self._cases, list(progress(fitted, "training", len(self._cases))))
+    def predictor(self, repeats: int = 10, checkpoint: StrPath | None = None) -> Predictor:
+        """Evaluate, then train on all variants, and without each chromosome.
+
+        The file `checkpoint` keeps the traits that are done, and is resumed from; the caller removes it.
+        """
+        stages = {f"models {number}": cases for number, cases in enumerate(self._cases.values())}
+        with Checkpoint(checkpoint, [repeats, *self._inputs()]) as saved, threadpool_limits(1):
+            accuracy, curves = self.evaluate(repeats, saved)
+            for stage, cases in progress(stages.items(), "training", len(stages)):
+                if not saved.get(stage):
+                    saved.update(stage, _final_models(self._features, self._study, cases))
+        models = stack_traits(self._cases, list(map(saved.get, stages)))
         coefficients = models.pop("coefficients")
         return Predictor(self._model, accuracy, curves, models, coefficients)
+
+    def _inputs(self) -> list[object]:
+        model, study = self._model, self._study
+        cases = [part for trait, each in self._cases.items() for part in (trait, *vars(each).values())]
+        patterns = [model.groups, model.state_shares, model.clusters]
+        return [self._seed, study.rows, study.sites, [*study.states.genome], *patterns, *cases]

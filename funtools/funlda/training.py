@@ -7,6 +7,7 @@ import numpy as np
 
 from funtools._native import kde
 from funtools.arrays import Floats
+from funtools.checkpoint import Checkpoint
 from funtools.errors import DataError, UsageError
 from funtools.feedback import note, progress
 from funtools.funlda.density import Density, Estimator, choose_estimator
@@ -16,6 +17,7 @@ from funtools.funlda.model import QUANTILE_TAILS, Annotation, Model, evidence_of
 from funtools.funlda.rows import Rows
 from funtools.funlda.starts import cluster, views
 from funtools.funlda.variational import Evidence
+from funtools.io.files import StrPath
 from funtools.marks import is_histone
 from funtools.parallel import thread_map
 
@@ -51,16 +53,22 @@ def train(
     active: Collection[int] | None = None,
     most_rounds: int = MOST_ROUNDS,
     seed: int = 0,
+    checkpoint: StrPath | None = None,
 ) -> Model:
-    """Fit FUN-LDA. Of several class counts, the one with the lowest held-out perplexity is kept."""
+    """Fit FUN-LDA. Of several class counts, the one with the lowest held-out perplexity is kept.
+
+    The file `checkpoint` keeps the counts compared so far, and is resumed from; the caller removes it.
+    """
     counts = sorted(set(np.ravel(classes).tolist()))
     rows = _usable(rows, counts, active)
     estimators = list(thread_map(lambda column: choose_estimator(column, density), rows.values.T))
     settings = _Settings(estimators, estimate_alpha, most_rounds, seed)
     if estimate_alpha and len(list(rows.by_tissue())) < 2:
         raise DataError(f"{rows.source} has one tissue, and alpha is estimated across tissues; give several")
-    perplexity = _compare(rows, counts, settings) if len(counts) > 1 else {}
-    model = _fit_model(rows, min(counts, key=lambda count: perplexity.get(count, 0)), settings)
+    inputs = [rows.values, rows.codes, density, estimate_alpha, most_rounds, seed]
+    with Checkpoint(checkpoint, inputs) as saved:
+        perplexity = _compare(rows, counts, settings, saved) if len(counts) > 1 else {}
+        model = _fit_model(rows, min(counts, key=lambda count: perplexity.get(count, 0)), settings)
     model = replace(model, facts={"density": density, **model.facts}, perplexity=perplexity)
     return model if active is None else model.with_active(active)
 
@@ -169,7 +177,7 @@ def _bound(fit: Fit) -> float:
     return float(bound)
 
 
-def _compare(rows: Rows, counts: Sequence[int], settings: _Settings) -> dict[int, float]:
+def _compare(rows: Rows, counts: Sequence[int], settings: _Settings, saved: Checkpoint) -> dict[int, float]:
     """Perplexity by class count, from the variational bound on held-out rows."""
     is_held = np.random.default_rng([settings.seed, 1]).permutation(len(rows)) < HELD_OUT_SHARE * len(rows)
     kept, held = rows[~is_held], rows[is_held]
@@ -181,10 +189,8 @@ def _compare(rows: Rows, counts: Sequence[int], settings: _Settings) -> dict[int
         bound = sum(each.bound(each.fit_proportions(fit.alpha, shares), fit.alpha) for each in tissues)
         return float(np.exp(np.clip(-bound / len(held), -700, 700)))
 
-    return dict(
-        zip(
-            counts,
-            progress(thread_map(perplexity, counts), "comparing class counts", len(counts)),
-            strict=True,
-        )
-    )
+    left = [count for count in counts if not saved.get(f"{count} classes")]
+    found = progress(thread_map(perplexity, left), "comparing class counts", len(left))
+    for count, value in zip(left, found, strict=True):
+        saved.update(f"{count} classes", {"perplexity": value})
+    return {count: saved.get(f"{count} classes")["perplexity"].item() for count in counts}

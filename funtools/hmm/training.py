@@ -1,7 +1,5 @@
 """Fitting a model for each of some numbers of states."""
 
-import hashlib
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -9,12 +7,11 @@ from typing import Literal
 
 import numpy as np
 
-from funtools import __version__
 from funtools.arrays import Floats, Ints
+from funtools.checkpoint import Checkpoint
 from funtools.errors import DataError, UsageError
 from funtools.feedback import note, progress
 from funtools.hmm.chain import Chain
-from funtools.hmm.checkpoint import Checkpoint
 from funtools.hmm.em import Climb, Schedule
 from funtools.hmm.inference import log_likelihood
 from funtools.hmm.model import MAX_STATES, Model, Track, bic
@@ -55,12 +52,15 @@ def train(
     if not any(chain.rows[:, : chain.call_words].any() for chain in chains):
         raise DataError("no track has any call, so there is nothing to learn; check `stack-hmm binarize`")
     schedule = schedule or Schedule()
-    signature = (
-        _signature(chains, start, (__version__, tracks, schedule, holdout, seed)) if checkpoint else ""
+    run = _Run(
+        tracks,
+        start,
+        schedule,
+        seed,
+        Checkpoint(checkpoint, [tracks, schedule, holdout, seed, *_data(chains, start)]),
     )
-    run = _Run(tracks, start, schedule, seed, Checkpoint(checkpoint, signature))
     split = split_chains(chains, holdout, np.random.default_rng(seed)) if holdout else None
-    with threadpool_limits(1, "blas"), run.checkpoint.saved_on_failure():
+    with threadpool_limits(1, "blas"), run.checkpoint:
         return [run.model(chains, count, split) for count in states]
 
 
@@ -92,13 +92,16 @@ class _Run:
 
     def _fit(self, name: str, chains: Sequence[Chain], states: int, start: Model | None = None) -> Model:
         start = replace(start or self._first_model(chains, states), tracks=tuple(self.tracks))
-        climb = self.checkpoint.climbs.get(name) or Climb.starting_at(start)
+        climb = Climb.starting_at(start)
+        if saved := self.checkpoint.get(name):
+            streak = int(saved.pop("streak")[0])
+            climb = Climb(**saved, streak=streak)
         passes = range(len(climb.history), self.schedule.max_iter + 1)
         for _ in progress(passes, name, len(passes)):
             if climb.finished(self.schedule):
                 break
             climb = climb.advanced(start, chains, self.schedule)
-            self.checkpoint.update(name, climb)
+            self.checkpoint.update(name, vars(climb))
         return climb.result(start, self.schedule)
 
     def _first_model(self, chains: Sequence[Chain], states: int) -> Model:
@@ -146,9 +149,6 @@ def nearest_neighbour_paths(distances: Floats) -> tuple[Ints, Floats]:
     return np.column_stack(paths), lengths
 
 
-def _signature(chains: Sequence[Chain], start: Start, settings: object) -> str:
-    arrays = [array for chain in chains for array in (chain.rows, chain.levels, chain.absent)]
-    if isinstance(start, Model):
-        arrays += [start.start, start.transitions, start.emissions]
-    sums = [zlib.crc32(np.ascontiguousarray(array).data) for array in arrays]
-    return hashlib.sha256(repr((settings, isinstance(start, Model) or start, sums)).encode()).hexdigest()
+def _data(chains: Sequence[Chain], start: Start) -> list[object]:
+    first = [start.start, start.transitions, start.emissions] if isinstance(start, Model) else [start]
+    return [*first, *(array for chain in chains for array in (chain.rows, chain.levels, chain.absent))]

@@ -4,7 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from funtools.hmm import checkpoint, em
+from funtools import checkpoint
+from funtools.hmm import em
 from funtools.hmm.chain import Chain
 from funtools.hmm.em import Schedule
 from funtools.hmm.model import read_model, read_models
@@ -108,7 +109,7 @@ def test_a_stopped_run_resumes_to_the_same_model(funtools, binary, tmp_path, mon
     funtools(*command, tmp_path / "m.h5", code=130)
     assert not (tmp_path / "m.h5").exists()
     stale = (tmp_path / "m.checkpoint.h5").read_bytes()
-    assert "after 24 rounds" in funtools(*command, tmp_path / "m.h5", "--threads", 2).err
+    assert "resuming from" in funtools(*command, tmp_path / "m.h5", "--threads", 2).err
     assert len(passes) == 4 * 9 + 1
     assert not (tmp_path / "m.checkpoint.h5").exists()
     for resumed, whole in zip(

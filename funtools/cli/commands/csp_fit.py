@@ -37,6 +37,8 @@ def fit(
     group draw their states from one distribution. Patterns that the data do not need are dropped. The model
     has the tables `patterns`, `clusters`, `states` and `rounds`.
 
+    Progress is kept in FILE.checkpoint.h5, from which the same command resumes if it was stopped.
+
     Examples:
       # Fit the Roadmap segmentations, and list the patterns
       funtools csp fit E*_15_coreMarks_mnemonics.bed.gz -o csp.h5
@@ -44,6 +46,7 @@ def fit(
       # An epilogos matrix per chromosome, with your own clusters
       funtools csp fit matrix_chr*.txt.gz --names samples.txt --clusters organs.tsv -o csp.h5
     """
+    from funtools.checkpoint import checkpoint_beside
     from funtools.csp.clusters import MAX_CLUSTERS, read_clusters
     from funtools.csp.fit import fit_patterns
     from funtools.io.files import input_format, require_format
@@ -58,8 +61,9 @@ def fit(
         input_format(clusters)  # a mistyped name fails before the states are read
     opened = open_states(states, bin_size, names)
     wanted = int(clusters) if clusters.isdecimal() else read_clusters(clusters, opened.epigenomes)
-    found = fit_patterns(opened, patterns, groups, sample, wanted, seed)
-    found.save(output, states)
+    with checkpoint_beside(output) as checkpoint:
+        found = fit_patterns(opened, patterns, groups, sample, wanted, seed, checkpoint)
+        found.save(output, states)
     model = found.model
     note(
         f"{len(model.shares)} pattern(s) and {len(model.cluster_names)} cluster(s); "

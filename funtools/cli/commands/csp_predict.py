@@ -26,7 +26,7 @@ def predict(
     Given patterns, it fits a logistic model to the patterns' likelihoods and the states' z-scores, on half
     of the LD clusters at a time. It prints the mean AUPR on the other half, beside the base rate and two
     baselines: the best single epigenome, and all epigenomes linearly. An .h5 output is a predictor, with
-    that table inside as `accuracy`.
+    that table inside as `accuracy`; its training resumes from FILE.checkpoint.h5 if it was stopped.
 
     Given a predictor, it prints `chrom pos id probability` for the variants, in input order.
 
@@ -37,6 +37,7 @@ def predict(
       # Score new variants
       funtools csp predict states/ --model ibd.h5 --variants new.vcf
     """
+    from funtools.checkpoint import checkpoint_beside
     from funtools.csp.model import KIND, PREDICTOR_KIND
     from funtools.csp.predict import Training
     from funtools.io.files import require_format
@@ -51,8 +52,9 @@ def predict(
     elif form == "text":
         write_tsv(output, Training(*study.load(model), study.seed).evaluate(repeats)[0])
     else:
-        predictor = Training(*study.load(model), study.seed).predictor(repeats)
-        predictor.save(output or "", study.inputs(model))
+        with checkpoint_beside(output or "") as checkpoint:
+            predictor = Training(*study.load(model), study.seed).predictor(repeats, checkpoint)
+            predictor.save(output or "", study.inputs(model))
         aupr, base_rate = (predictor.accuracy[name].mean() for name in ("aupr", "base_rate"))
         note(f"{len(predictor.traits):,} trait(s): mean AUPR {aupr:.3g}, at a base rate of {base_rate:.3g}")
 

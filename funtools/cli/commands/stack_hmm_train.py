@@ -65,8 +65,7 @@ def train(
     Concatenated, the tracks are the marks, and each sample gets a segmentation of its own. Several numbers
     of states go into one file, whose table `models` compares them.
 
-    Progress is saved every 30 seconds, and on an interrupt, to FILE.checkpoint.h5. The same command resumes
-    from it, and removes it at the end.
+    Progress is kept in FILE.checkpoint.h5, from which the same command resumes if it was stopped.
 
     Examples:
       # The paper's model size
@@ -75,8 +74,8 @@ def train(
       funtools stack-hmm train calls.h5 --states 5-100:5 -o models.h5
       funtools export models.h5 --table models
     """
+    from funtools.checkpoint import checkpoint_beside
     from funtools.hmm import training
-    from funtools.hmm.checkpoint import checkpoint_beside
     from funtools.hmm.cohort import open_cohort
     from funtools.hmm.em import Schedule
     from funtools.hmm.layout import Layout
@@ -105,16 +104,16 @@ def train(
     start: training.Start = "random" if init == "random" else "information"
     if given:
         start, counts = smoothed(given) if smooth else given, counts or [given.states]
-    models = training.train(
-        chains,
-        layout.tracks,
-        counts,
-        start=start,
-        schedule=Schedule(max_iter, accelerate, tolerance),
-        holdout=0.1 * (len(counts) > 1) if holdout is None else holdout,
-        seed=seed,
-        checkpoint=checkpoint_beside(output),
-    )
-    size = cohort.grid.bin_size if cohort.bin_size_known else given.bin_size if given else None
-    write_models(output, [replace(model, bin_size=size) for model in models], cohort.inputs)
-    checkpoint_beside(output).unlink(missing_ok=True)
+    with checkpoint_beside(output) as checkpoint:
+        models = training.train(
+            chains,
+            layout.tracks,
+            counts,
+            start=start,
+            schedule=Schedule(max_iter, accelerate, tolerance),
+            holdout=0.1 * (len(counts) > 1) if holdout is None else holdout,
+            seed=seed,
+            checkpoint=checkpoint,
+        )
+        size = cohort.grid.bin_size if cohort.bin_size_known else given.bin_size if given else None
+        write_models(output, [replace(model, bin_size=size) for model in models], cohort.inputs)

@@ -62,12 +62,15 @@ def train(
     Classes are numbered by activity. Their profiles are printed on stderr with their labels: promoter,
     enhancer or inactive. Look at them before you rely on the model; --active overrides the labels.
 
+    A comparison of class counts is kept in FILE.checkpoint.h5, from which the same command resumes.
+
     Examples:
       # Train on the tissues of a sheet
       funtools train --samples demo/tissues.tsv -o model.h5
       # Keep the class count with the lowest held-out perplexity
       funtools train features.h5 --classes 3-6 -o model.h5
     """
+    from funtools.checkpoint import checkpoint_beside
     from funtools.funlda import training
     from funtools.funlda.inputs import open_inputs
     from funtools.funlda.model_file import save_model
@@ -85,16 +88,18 @@ def train(
             raise UsageError("--variants picks positions of tracks; a feature table is used whole")
         places = None if variants is None else read_variants(variants, chain)
         rows = training_rows(opened, marks, positions, places, seed)
-    model = training.train(
-        rows,
-        counts,
-        density=density,
-        estimate_alpha=estimate_alpha,
-        active=chosen,
-        most_rounds=max_iter,
-        seed=seed,
-    )
-    save_model(model, output, opened.files)
+    with checkpoint_beside(output) as checkpoint:
+        model = training.train(
+            rows,
+            counts,
+            density=density,
+            estimate_alpha=estimate_alpha,
+            active=chosen,
+            most_rounds=max_iter,
+            seed=seed,
+            checkpoint=checkpoint,
+        )
+        save_model(model, output, opened.files)
     if model.perplexity:
         note_table({"classes": [*model.perplexity], "perplexity": [*model.perplexity.values()]})
     note(f"fitted {model.classes} classes to {model.facts['rows']:,} rows; their mean values:")
