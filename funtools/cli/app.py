@@ -2,7 +2,6 @@
 
 import inspect
 import os
-import signal
 import sys
 from collections.abc import Sequence
 from typing import Annotated, Any
@@ -79,12 +78,5 @@ def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
 def main() -> None:
     # funtools runs its own threads; idle BLAS pools only slow the start and compete with them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Leave through the usual clean-up, so that no temporary file stays behind.
-    for stop in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(stop) == signal.SIG_DFL:
-            signal.signal(stop, lambda number, _: sys.exit(128 + number))
     set_command(sys.argv[1:])
-    try:
-        build_app(sys.argv[1:])(prog_name="funtools")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    build_app(sys.argv[1:])(prog_name="funtools")

@@ -1,5 +1,6 @@
 """The `@command` decorator, which gives every command the shared options and manners."""
 
+import errno
 import inspect
 import logging
 import math
@@ -121,9 +122,12 @@ def _errors_as_exit_codes() -> Iterator[None]:
     except (FuntoolsError, OSError, MemoryError) as error:
         message = str(error) or "out of memory; use a smaller input or fewer threads"
         if isinstance(error, OSError) and error.errno:
-            message = f"{error.filename or 'stdout'}: {os.strerror(error.errno).lower()}"
-            if not error.filename:
+            message = os.strerror(error.errno).lower()
+            # Every other failed write names its file.
+            if not error.filename and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF):
+                error.filename = "stdout"
                 _abandon_stdout()
+            message = f"{error.filename}: {message}" if error.filename else message
         print("funtools: error:", " ".join(message.splitlines()), file=sys.stderr)
         raise typer.Exit(getattr(error, "exit_code", 1)) from None
 

@@ -1,7 +1,6 @@
 """The DNA under a segmentation, laid end to end in a temporary file."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from funtools.feedback import listing, note
 from funtools.genome import Genome, merge_genomes
 from funtools.io.fasta import UNKNOWN, read_fasta
 from funtools.io.files import StrPath, display_name
+from funtools.io.scratch import scratch_file
 from funtools.io.segments import Segmentation
 
 # A segmentation's last segment may end a bin past its chromosome.
@@ -64,7 +64,7 @@ def segmented_sequence(segmentation: Segmentation, fasta: StrPath) -> Iterator[S
     """Read the FASTA once. Chromosomes that it lacks are left out."""
     source, lengths, widths, states = display_name(fasta), {}, [], []
     known = strong = 0
-    with tempfile.TemporaryFile() as file:
+    with scratch_file() as file:
         for name, pieces in groupby(read_fasta(fasta), lambda piece: piece[0]):
             chrom, rows = segmentation.genome.find(name) or name, segmentation.rows_on(name)
             starts, ends = segmentation.starts[rows], segmentation.ends[rows]
@@ -98,7 +98,6 @@ def segmented_sequence(segmentation: Segmentation, fasta: StrPath) -> Iterator[S
             merge_genomes([segmentation.genome, Genome(lengths, source)])
         if absent := [chrom for chrom, _ in segmentation.by_chromosome() if chrom not in lengths]:
             note(f"left out {listing(absent)}, which {source} does not have")
-        file.flush()
         gc = (strong + 1) / (known + 2)
         edges = np.append(0, np.cumsum(np.concatenate(widths)))
         yield SegmentedSequence(file, edges, np.concatenate(states), np.array([1 - gc, gc, gc, 1 - gc]) / 2)

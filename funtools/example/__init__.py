@@ -11,7 +11,7 @@ import numpy as np
 
 from funtools import plugins
 from funtools.errors import DataError
-from funtools.io.files import StrPath, open_output
+from funtools.io.files import StrPath, open_output, together
 
 _HEADING = "Simulated data from `funtools example`. None of it was measured in any organism.\n"
 
@@ -27,5 +27,6 @@ def write_example(directory: StrPath, seed: int = 0) -> None:
     parts = plugins.load_all(__name__)
     with open_output(readme) as out:
         out.write("\n".join([_HEADING, *(f"{inspect.getdoc(part.write)}\n" for part in parts)]).encode())
-    for part in parts:
-        part.write(folder, np.random.default_rng([seed, zlib.crc32(part.__name__.encode())]))
+    with together(folder):
+        for part in parts:
+            part.write(folder, np.random.default_rng([seed, zlib.crc32(part.__name__.encode())]))

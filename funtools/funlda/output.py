@@ -1,10 +1,8 @@
 """Scoring tissues along the genome or at variants, into any output format."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from pathlib import Path
 
 import numpy as np
 
@@ -21,6 +19,7 @@ from funtools.funlda.valley import BIN_SIZE
 from funtools.genome import Region, merge_genomes
 from funtools.io.binned import BinnedTracks
 from funtools.io.files import BED_SUFFIXES, StrPath, require_format, text_suffix
+from funtools.io.scratch import scratch_directory
 from funtools.io.store import create_store, open_store
 from funtools.io.trackout import SCORE_FORMAT, Runs, TrackSource, write_intervals, write_track
 from funtools.io.tsv import text_column, unique_names, write_tsv
@@ -141,9 +140,9 @@ def write_genome_scores(
             coverage.report()
     else:
         # Lines run across tissues, which are scored one after another.
-        with tempfile.TemporaryDirectory() as scratch:
-            _store(job, Path(scratch) / "scores.h5", region)
-            with open_store(Path(scratch) / "scores.h5") as store:
+        with scratch_directory() as scratch:
+            _store(job, scratch / "scores.h5", region)
+            with open_store(scratch / "scores.h5") as store:
                 tracks = BinnedTracks.open(store)
                 rows = range(tracks.count)[-1 if only_max else 0 :]
                 source = TrackSource(

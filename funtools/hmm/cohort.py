@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
@@ -22,6 +21,7 @@ from funtools.hmm.model import Track, track_columns, tracks_named
 from funtools.io.binned import BinnedTracks
 from funtools.io.chromhmm_matrix import Matrix, read_matrices
 from funtools.io.files import StrPath, input_format
+from funtools.io.scratch import scratch_file
 from funtools.io.store import Store, open_store
 
 Kind = Literal["counts", "calls"]
@@ -115,7 +115,7 @@ def open_cohort(
             found = " and ".join(f"{size} bp in {source}" for size, source in sizes.items())
             raise DataError(f"the bin sizes differ: {found}; use one size")
         if texts:
-            scratch = stack.enter_context(tempfile.TemporaryFile())
+            scratch = stack.enter_context(scratch_file())
             signals = [file for file in texts if "_controlsignal" not in Path(file).name]
             controls = read_matrices([file for file in texts if file not in signals], False, scratch)
             size = next(iter(sizes), usual_bin_size or DEFAULT_BIN_SIZE)

@@ -1,6 +1,5 @@
 """From a sheet of reads, signal or peaks to counts in bins."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -32,6 +31,7 @@ from funtools.io.binned import BinnedTracks
 from funtools.io.chromhmm_matrix import MAX_COLUMNS
 from funtools.io.files import StrPath, refuse_overwriting_inputs
 from funtools.io.readbed import Content, content_of, extent_of, read_intervals
+from funtools.io.scratch import scratch_directory
 from funtools.io.sheet import SheetRow
 from funtools.io.signal import Signal
 from funtools.io.store import create_store
@@ -205,7 +205,7 @@ def counted(
     sheet: Sequence[SheetRow], genome: Genome | None, bin_size: int | None, rules: ReadRules
 ) -> Iterator[Cohort]:
     """Counts that last for the block."""
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch_directory() as folder:
         path = Path(folder, "counts.h5")
         count(sheet, path, genome=genome, bin_size=bin_size or DEFAULT_BIN_SIZE, rules=rules)
         with open_cohort([path], "counts") as cohort:

@@ -3,7 +3,6 @@
 import mmap
 import os
 import re
-import tempfile
 import weakref
 from collections.abc import Sequence
 
@@ -13,6 +12,7 @@ from funtools.arrays import Floats32, Ints
 from funtools.errors import DataError
 from funtools.feedback import note
 from funtools.io.files import StrPath, file_stem, input_format
+from funtools.io.scratch import scratch_file
 from funtools.io.snps import SnpColumns, Snps
 from funtools.io.table import Rows, TextTable, header_key, is_number
 
@@ -36,7 +36,7 @@ class Annot:
 
     def __init__(self, path: StrPath, name: str | None = None) -> None:
         """`name` is for a lone column that has none of its own."""
-        self._spool = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as this object)
+        self._spool = scratch_file()
         weakref.finalize(self, self._spool.close)
         with TextTable(path) as table:
             self.source = table.name
@@ -57,7 +57,6 @@ class Annot:
                 parts.append(snps)
                 absent += gaps
                 self.all_ones[self.all_ones] = (values[:, self.all_ones] == 1).all(axis=0)
-        self._spool.flush()
         self.count = sum(map(len, parts))
         self.snps = Snps.join(parts) if keys.used else None
         """None for a file of bare columns, whose rows go by number."""

@@ -2,7 +2,6 @@
 
 import os
 import struct
-import tempfile
 import weakref
 
 import numpy as np
@@ -12,6 +11,7 @@ from funtools.arrays import Array
 from funtools.errors import DataError
 from funtools.genome import chromosome_key, sorted_genome
 from funtools.io.bed import parse_intervals, skip_bed_header
+from funtools.io.scratch import scratch_file
 from funtools.io.signal import SECTION, SectionIndex, Signal
 from funtools.io.table import Rows, TextTable
 
@@ -25,7 +25,7 @@ class BedGraph(Signal):
 
     def __init__(self, table: TextTable) -> None:
         self.name = table.name
-        self._spool = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as this object)
+        self._spool = scratch_file()
         weakref.finalize(self, self._spool.close)
         skip_bed_header(table)
         if (width := len(table.header or table.first_row)) != 4:
@@ -44,7 +44,6 @@ class BedGraph(Signal):
         self._sections = {
             chrom: self._in_order(chrom, np.concatenate(parts)) for chrom, parts in sections.items()
         }
-        self._spool.flush()
         ends = ((chrom, int(found["end"].max())) for chrom, found in self._sections.items())
         self.genome = sorted_genome(ends, self.name, exact=False)
 
@@ -68,7 +67,6 @@ class BedGraph(Signal):
         sections = np.sort(sections, order="start")
         if (sections["start"][1:] >= sections["end"][:-1]).all():
             return sections
-        self._spool.flush()
         parts = self._read_sections(sections["offset"].tolist(), sections["size"].tolist())
         return self._append(chrom, _sorted(np.concatenate([intervals(part) for part in parts])))
 

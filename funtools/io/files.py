@@ -4,12 +4,16 @@ import os
 import secrets
 import sys
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, Literal
 
 from funtools.errors import DataError, UsageError
+from funtools.io.scratch import is_workspace, workspace
+from funtools.stopping import undisturbed
 
 StrPath = str | os.PathLike[str]
 Format = Literal["h5", "bigwig", "text"]
@@ -70,7 +74,7 @@ def open_input(path: StrPath) -> BinaryIO:
     from xopen import xopen
 
     _refuse_if_guarded(path)
-    return xopen("/dev/stdin" if os.fspath(path) == "-" else path, "rb", threads=0)
+    return xopen("/dev/stdin" if os.fspath(path) == "-" else written(path), "rb", threads=0)
 
 
 def check_writable(path: StrPath) -> None:
@@ -115,29 +119,102 @@ def _is_stream(path: StrPath) -> bool:
     return named_descriptor or (os.path.exists(path) and not os.path.isfile(path))
 
 
-@contextmanager
-def replacing(path: StrPath) -> Iterator[Path]:
-    """A temporary sibling to write, which takes the place of `path` if the block succeeds."""
-    check_writable(path)
-    if _is_stream(path):
-        yield Path(path)
-        return
-    target = Path(os.path.realpath(path))
-    temporary = target.with_name(f".funtools-{secrets.token_hex(6)}.partial")
-    try:
+class _Batch:
+    """Files at or under `roots`, each written in a workspace beside its place."""
+
+    def __init__(self, roots: Iterable[StrPath], stack: ExitStack) -> None:
+        self.roots = [Path(os.path.realpath(root)) for root in roots]
+        self.finished: dict[Path, Path] = {}
+        self._stack, self._lock = stack, threading.Lock()
+        self._workspaces: dict[Path, Path] = {}
+
+    def stage(self, target: Path) -> Path:
+        with self._lock:
+            if target.parent not in self._workspaces:
+                folder = self._stack.enter_context(workspace(target.parent, self.roots[0].name))
+                self._workspaces[target.parent] = folder
+        temporary = self._workspaces[target.parent] / f"{secrets.token_hex(6)}.partial"
         temporary.touch(exist_ok=False)
         if target.exists():
             temporary.chmod(target.stat().st_mode | 0o600)
-        yield temporary
-        with open(temporary, "rb") as written:
-            os.fsync(written.fileno())
-        temporary.replace(target)
+        return temporary
+
+    def commit(self) -> None:
+        with undisturbed():
+            for target, temporary in self.finished.items():
+                with _blaming(target):
+                    temporary.replace(target)
+
+
+_batches: list[_Batch] = []
+
+
+def _batch_of(target: Path) -> _Batch | None:
+    return next((batch for batch in _batches.copy() if any(map(target.is_relative_to, batch.roots))), None)
+
+
+@contextmanager
+def together(*paths: StrPath | None) -> Iterator[None]:
+    """These files, and any written under these directories, appear only once the whole block has succeeded.
+
+    Until then, `written` and `open_input` find them. A failure leaves no new directory behind.
+    """
+    with ExitStack() as stack:
+        batch = _Batch(filter(None, paths), stack)
+        new = [root for root in batch.roots if not root.exists()]
+        _batches.append(batch)
+        try:
+            yield
+            batch.commit()
+        except BaseException:
+            stack.close()
+            for folder, _, _ in chain.from_iterable(os.walk(root, topdown=False) for root in new):
+                with suppress(OSError):
+                    os.rmdir(folder)
+            raise
+        finally:
+            _batches.remove(batch)
+
+
+def written(path: StrPath) -> StrPath:
+    """Where to read a file back, if it may be waiting for the end of `together`."""
+    target = Path(os.path.realpath(path))
+    batch = _batch_of(target)
+    return batch.finished.get(target, path) if batch else path
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[Path]:
+    """A temporary file to write, which takes the place of `path` if the block succeeds."""
+    check_writable(path)
+    target = Path(os.path.realpath(path))
+    if _is_stream(path) or is_workspace(target.parent):
+        with _blaming(path, Path(path)):
+            if not os.path.exists(path):
+                target.touch()
+            yield Path(path)
+        return
+    with nullcontext() if _batch_of(target) else together(target):
+        batch = _batch_of(target)
+        assert batch is not None
+        with _blaming(path):
+            temporary = batch.stage(target)
+        with _blaming(path, temporary):
+            yield temporary
+            with open(temporary, "rb") as file:
+                os.fsync(file.fileno())
+        batch.finished[target] = temporary
+
+
+@contextmanager
+def _blaming(path: StrPath, temporary: Path | None = None) -> Iterator[None]:
+    """Report a failure under `path`. Given its `temporary`, spare those that name some other file."""
+    try:
+        yield
     except OSError as error:
-        if error.filename in (None, str(temporary)):
+        if temporary is None or error.filename in (None, str(temporary)):
             error.filename = os.fspath(path)
         raise
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 class Room:
@@ -152,7 +229,7 @@ class Room:
         """Raise OSError unless `size` more bytes fit."""
         end = self._path.stat().st_size
         if end + size + self.SLACK > self._proven:
-            with tempfile.TemporaryFile(dir=self._path.parent) as probe:
+            with _blaming(self._path), tempfile.TemporaryFile(dir=self._path.parent) as probe:
                 probe.seek(end)  # a limit on file sizes counts too
                 probe.write(bytes(size + 2 * self.SLACK))
             self._proven = end + size + 2 * self.SLACK

@@ -1,7 +1,6 @@
 """What the readers of STATES share: blocks of rows, state labels, and a scratch file."""
 
 import os
-import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Sequence
@@ -15,6 +14,7 @@ from funtools._native.csp import MAX_EPIGENOMES
 from funtools.arrays import Array, Ints
 from funtools.errors import DataError
 from funtools.genome import Genome
+from funtools.io.scratch import scratch_file
 from funtools.io.segments import same_state, split_state, state_order
 from funtools.io.table import Rows, is_number
 
@@ -57,20 +57,14 @@ class Spool:
     """Bytes set aside in a temporary file, so that memory follows a chromosome and not the genome."""
 
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as this object)
+        self._file = scratch_file()
         self._lock = threading.Lock()
         weakref.finalize(self, self._file.close)
 
     def put(self, data: bytes) -> tuple[int, int]:
         with self._lock:
             offset = self._file.tell()
-            try:
-                self._file.write(data)
-                self._file.flush()
-            except OSError as error:
-                raise DataError(
-                    f"cannot write scratch data to {tempfile.gettempdir()} ({error.strerror}); set TMPDIR"
-                ) from error
+            self._file.write(data)
         return offset, len(data)
 
     def get(self, place: tuple[int, int]) -> bytes:

@@ -1,6 +1,5 @@
 """The genotypes of a VCF, as a temporary PLINK panel."""
 
-import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,8 +9,9 @@ import numpy as np
 from funtools._native.vcf import pack_genotypes
 from funtools.errors import DataError
 from funtools.genome import MAX_POSITION
-from funtools.io.files import StrPath
+from funtools.io.files import StrPath, open_output
 from funtools.io.plink import Panel, open_panel, parse_ids
+from funtools.io.scratch import scratch_directory
 from funtools.io.table import Rows, TextTable
 from funtools.io.tsv import format_rows, repeated, text_column, write_tsv
 
@@ -23,7 +23,7 @@ _LONGEST = 1000
 @contextmanager
 def open_vcf(paths: Sequence[StrPath]) -> Iterator[Panel]:
     """The GT calls of files with the same people. Each ALT allele is a marker, and is its A1."""
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch_directory() as folder:
         names = [_convert(path, f"{folder}/{number}") for number, path in enumerate(paths)]
         for name, people in names:
             if sorted(people) != sorted(names[0][1]):
@@ -34,7 +34,7 @@ def open_vcf(paths: Sequence[StrPath]) -> Iterator[Panel]:
 
 
 def _convert(path: StrPath, prefix: str) -> tuple[str, list[str]]:
-    with TextTable(path) as table, open(f"{prefix}.bed", "wb") as bed, open(f"{prefix}.bim", "wb") as bim:
+    with TextTable(path) as table, open_output(f"{prefix}.bed") as bed, open_output(f"{prefix}.bim") as bim:
         headings = [line for line in table.preamble if line.upper().startswith("#CHROM")]
         table.header = table.split(headings[-1]) if headings else []
         people = table.header[_FIXED:]

@@ -58,6 +58,7 @@ def export(
       funtools export scores.h5 states.h5 --format hub --genome hg19 -o hub
     """
     from funtools.io.binned import export_track
+    from funtools.io.files import together
     from funtools.io.store import open_store
     from funtools.io.tsv import write_tsv
 
@@ -80,4 +81,5 @@ def export(
         elif track is not None:
             export_track(store, track, output)
         else:
-            import_module(f"funtools.export.{format_}").export(store, Path(output or ""))
+            with together(output):
+                import_module(f"funtools.export.{format_}").export(store, Path(output or ""))

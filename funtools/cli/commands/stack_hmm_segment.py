@@ -1,5 +1,4 @@
 import os
-import tempfile
 from typing import Annotated
 
 import typer
@@ -47,7 +46,8 @@ def segment(
     from funtools.hmm.cohort import open_cohort
     from funtools.hmm.layout import Layout
     from funtools.hmm.model import read_model
-    from funtools.io.files import check_writable, refuse_overwriting_inputs, require_format
+    from funtools.io.files import check_writable, refuse_overwriting_inputs, require_format, together, written
+    from funtools.io.scratch import scratch_directory
     from funtools.io.segmentout import write_browser_bed, write_posterior_table, write_segments
     from funtools.io.store import open_store
 
@@ -62,7 +62,8 @@ def segment(
     fitted = read_model(model, states)
     with (
         open_cohort(calls, "calls", bin_size, fitted.bin_size) as cohort,
-        tempfile.TemporaryDirectory() as scratch,
+        scratch_directory() as scratch,
+        together(output, *extras),
     ):
         for path in filter(None, (output, *extras)):
             refuse_overwriting_inputs(path, [model, *cohort.inputs])
@@ -74,7 +75,7 @@ def segment(
         if posterior_text and stored_posteriors:
             with open_store(stored_posteriors) as store:
                 write_posterior_table(posterior_text, store)
-        with open_store(stored) as store:
+        with open_store(written(stored)) as store:
             if browser:
                 write_browser_bed(browser, store)
             if as_text:
