@@ -21,7 +21,11 @@ GROUPS = {
 }
 # Help lists commands in the order of a study; any other comes before the utilities.
 _FIRST = ("valley", "train", "score", *GROUPS)
-_STEPS = ("count", "correct", "binarize", "train", "segment", "ld", "munge", "h2", "tissues", "fit", "assign")
+_STEPS = (
+    *("ld", "munge", "h2", "tissues"),
+    *("fit", "assign", "enrich", "predict", "prioritize"),
+    *("count", "correct", "binarize", "train", "segment", "gqtl", "associate", "select"),
+)
 _PLAIN: dict[str, Any] = {
     "rich_markup_mode": None,
     "pretty_exceptions_enable": False,

@@ -15,7 +15,7 @@ GUIDE = (ROOT / "docs/association.md").read_text()
 
 
 def follow_recipe(funtools):
-    for line in re.search(r"```sh\n(.*?)```", GUIDE, re.DOTALL)[1].splitlines():
+    for line in re.search(r"```sh\n(.*?)```", GUIDE, re.DOTALL)[1].splitlines()[1:]:
         funtools(*line.split()[1:])
     return (Run(0, Path(f"{name}.tsv").read_text(), "").table for name in ("gqtls", "regulators", "cases"))
 

@@ -23,9 +23,9 @@ def assign(
 
     Examples:
       # The whole genome
-      funtools csp assign states/ --model csp.h5 -o patterns.bed.gz
+      funtools csp assign demo/csp/states --model csp.h5 -o patterns.bed.gz
       # Variants
-      funtools csp assign states/ --model csp.h5 --variants hits.vcf
+      funtools csp assign demo/csp/states --model csp.h5 --variants demo/variants.vcf
     """
     from funtools.csp.assign import assign_variants, write_bed, write_segmentation
     from funtools.csp.model import load_model

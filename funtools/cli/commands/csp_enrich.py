@@ -30,11 +30,12 @@ def enrich(
     variants).
 
     Examples:
-      # Every trait of the GWAS Catalog, which is on hg38, against hg19 states
-      funtools csp enrich states/ --model csp.h5 --variants catalog.tsv --chain hg38ToHg19.chain \\
-          --bfile eur.@ -o traits.h5
+      # Every trait of a catalogue
+      funtools csp enrich demo/csp/states --model csp.h5 --variants demo/csp/catalog.tsv \\
+          --bfile demo/gwas/panel -o traits.h5
       # The states and clusters behind one trait
-      funtools csp enrich states/ --model csp.h5 --variants ibd.vcf --bfile eur.@ --table states
+      funtools csp enrich demo/csp/states --model csp.h5 --variants demo/csp/catalog.tsv \\
+          --trait platelets --table states
     """
     from funtools.csp.enrich import KIND, enrich_traits
     from funtools.io.files import require_format

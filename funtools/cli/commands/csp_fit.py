@@ -40,11 +40,11 @@ def fit(
     Progress is kept in FILE.checkpoint.h5, from which the same command resumes if it was stopped.
 
     Examples:
-      # Fit the Roadmap segmentations, and list the patterns
-      funtools csp fit E*_15_coreMarks_mnemonics.bed.gz -o csp.h5
+      # Fit a directory of segmentations, and list the patterns
+      funtools csp fit demo/csp/states -o csp.h5
       funtools export csp.h5 --table patterns
-      # An epilogos matrix per chromosome, with your own clusters
-      funtools csp fit matrix_chr*.txt.gz --names samples.txt --clusters organs.tsv -o csp.h5
+      # Fewer patterns, and three clusters of epigenomes
+      funtools csp fit demo/csp/states --patterns 10 --clusters 3 -o coarse.h5
     """
     from funtools.checkpoint import checkpoint_beside
     from funtools.csp.clusters import MAX_CLUSTERS, read_clusters

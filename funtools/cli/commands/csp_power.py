@@ -50,9 +50,10 @@ def power(
 
     Examples:
       # The paper's design
-      funtools csp power states/ --model ibd.h5 --bfile eur.@
+      funtools csp power demo/csp/states --model predictor.h5 --bfile demo/gwas/panel
       # A larger study of smaller effects
-      funtools csp power states/ --model ibd.h5 --bfile eur.@ --n 50000 --effect 0.02 --effect-sd 0.01
+      funtools csp power demo/csp/states --model predictor.h5 --bfile demo/gwas/panel --n 50000 \\
+          --effect 0.02 --effect-sd 0.01
     """
     from funtools.csp.power import Design, simulate_power
     from funtools.csp.predictor import load_predictor

@@ -32,10 +32,11 @@ def predict(
 
     Examples:
       # Train, and see how well it does
-      funtools csp predict states/ --model csp.h5 --variants ibd.vcf --bfile eur.@ -o ibd.h5
-      funtools export ibd.h5 --table accuracy
+      funtools csp predict demo/csp/states --model csp.h5 --variants demo/csp/catalog.tsv \\
+          --trait cholesterol --bfile demo/gwas/panel -o predictor.h5
+      funtools export predictor.h5 --table accuracy
       # Score new variants
-      funtools csp predict states/ --model ibd.h5 --variants new.vcf
+      funtools csp predict demo/csp/states --model predictor.h5 --variants demo/variants.vcf
     """
     from funtools.checkpoint import checkpoint_beside
     from funtools.csp.model import KIND, PREDICTOR_KIND

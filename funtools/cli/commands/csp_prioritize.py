@@ -51,9 +51,10 @@ def prioritize(
 
     Examples:
       # Which variants of a locus gain?
-      funtools csp prioritize states/ --model ibd.h5 --credible-set skap2.tsv
+      funtools csp prioritize demo/csp/states --model predictor.h5 --credible-set demo/csp/credible.tsv
       # Thresholds for a whole GWAS
-      funtools csp prioritize states/ --model ibd.h5 --gwas ibd_sumstats.tsv.gz -o thresholds.tsv.gz
+      funtools csp prioritize demo/csp/states --model predictor.h5 --gwas demo/gwas/cholesterol.tsv \\
+          -o thresholds.tsv.gz
     """
     from funtools.csp.predictor import load_predictor
     from funtools.csp.prioritize import one_trait, read_credible_sets, read_gwas, reweight, thresholds

@@ -53,9 +53,9 @@ def export(
       # A model's class profiles and labels
       funtools export model.h5 --table classes
       # One tissue's scores for a genome browser
-      funtools export scores.h5 --track E116 -o E116.bw
-      # Every tissue's scores and a segmentation, as one track hub
-      funtools export scores.h5 states.h5 --format hub --genome hg19 -o hub
+      funtools export scores.h5 --track liver -o liver.bw
+      # Every tissue's scores as a track hub. The simulated genome has to be given a name.
+      funtools export scores.h5 --format hub --genome simulated -o hub
     """
     from funtools.io.binned import export_track
     from funtools.io.files import together

@@ -61,12 +61,13 @@ def ld(
     `tissues` need nothing else. As text, the output is ldsc's: CHR SNP BP and a column per annotation.
 
     Examples:
-      # Every tissue at once, with rows for the HapMap3 SNPs
-      funtools ldsc-weight ld --bfile 1000G.EUR.@ --annot scores.h5 --snps w_hm3.snplist -o ld.h5
-      # A panel without a genetic map, and a BED file per tissue
-      funtools ldsc-weight ld --bfile panel --window 1000kb --annot peaks/ -o ld.h5
+      # Every tissue's scores at once
+      funtools ldsc-weight ld --bfile demo/gwas/panel --annot scores.h5 -o ld.h5
+      # A BED file per tissue, and a window that needs no genetic map
+      funtools ldsc-weight ld --bfile demo/gwas/panel --window 1000kb --annot demo/gwas/regions -o regions.h5
       # The FUN-LDA classes of one tissue
-      funtools ldsc-weight ld --bfile panel --annot scores.h5 --tissue E116 --parts classes -o classes.h5
+      funtools score demo/tracks/liver-*.bw --posteriors -o liver.h5
+      funtools ldsc-weight ld --bfile demo/gwas/panel --annot liver.h5 --part classes -o classes.h5
     """
     from funtools.io.plink import open_panel
     from funtools.ldsc.ldscores import LdOptions, write_ld_scores

@@ -57,9 +57,9 @@ def munge(
 
     Examples:
       # A file with its own sample sizes
-      funtools ldsc-weight munge height.fastGWA.gz -o height.sumstats.gz
-      # A file without them, and with an unusual header
-      funtools ldsc-weight munge study.txt --n 120000 --column p=P_META -o study.sumstats.gz
+      funtools ldsc-weight munge demo/gwas/pulse.tsv -o pulse.sumstats.gz
+      # State the sample size, and a column
+      funtools ldsc-weight munge demo/gwas/pulse.tsv --n 120000 --column p=P -o pulse.h5
     """
     from funtools.io.files import require_format
     from funtools.io.snps import read_snp_list

@@ -24,10 +24,12 @@ def h2(
 
     Examples:
       # Total heritability, on the liability scale
-      funtools ldsc-weight ld --bfile panel -o base.h5
-      funtools ldsc-weight h2 scz.txt.gz --ld base.h5 --samp-prev 0.43 --pop-prev 0.01
-      # ldsc's published baseline, as it is
-      funtools ldsc-weight h2 height.sumstats.gz --ld baseline. --weights weights. --frq 1000G.EUR.QC.
+      funtools ldsc-weight ld --bfile demo/gwas/panel -o base.h5
+      funtools ldsc-weight h2 pulse.sumstats.gz --ld base.h5 --samp-prev 0.43 --pop-prev 0.01
+      # LD scores in ldsc's own files, as its published baseline is
+      funtools export ld.h5 --format ldsc -o ldsc
+      funtools ldsc-weight h2 pulse.sumstats.gz --ld ldsc/ld. --weights ldsc/weights. --frq ldsc/frq. \\
+          --chromosomes 1-2
     """
     from funtools.io.results import write_tables
     from funtools.ldsc.heritability import partition
@@ -62,9 +64,9 @@ def tissues(
 
     Examples:
       # From raw GWAS files
-      funtools ldsc-weight tissues ldl.txt.gz crohns.tsv.gz --ld ld.h5 -o tissues.tsv
-      # The top tissue of each trait, beside ldsc's baseline
-      funtools ldsc-weight tissues *.sumstats.gz --ld ld.h5 --baseline baseline. --top 1
+      funtools ldsc-weight tissues demo/gwas/*.tsv --ld ld.h5 -o tissues.tsv
+      # The top tissue of each trait, beside a baseline of your own
+      funtools ldsc-weight tissues demo/gwas/*.tsv --ld ld.h5 --baseline base.h5 --top 1
     """
     from funtools.io.results import write_tables
     from funtools.ldsc.heritability import scan_tissues

@@ -76,6 +76,8 @@ def score(
       funtools score --tissue liver demo/tracks/liver-DNase.bw > liver.bedGraph
       # Five marks, for a genome browser
       funtools score demo/tracks/liver-*.bw -o liver.bw
+      # Every tissue of a sheet, for the commands that follow
+      funtools score --samples demo/tissues.tsv -o scores.h5
       # Variants in every tissue of a sheet
       funtools score --samples demo/tissues.tsv --variants demo/variants.vcf
     """

@@ -92,11 +92,14 @@ def associate(
 
     Examples:
       # Genes that go with a state
-      funtools stack-hmm associate --model model.h5 --matrix expression.bed.gz --max-fdr 0.05
+      funtools stack-hmm associate --model hmm.h5 --matrix demo/study/expression.bed --max-fdr 0.05
       # Factors whose motif and expression point at the same state
-      funtools stack-hmm associate --model model.h5 --matrix expression.tsv --motifs motifs.tsv
+      funtools enrich motif states.bed --motifs demo/study/motifs.jaspar --genome demo/study/genome.fa \\
+          -o motifs.tsv
+      funtools stack-hmm associate --model hmm.h5 --matrix demo/study/expression.bed --motifs motifs.tsv
       # Cases against controls
-      funtools stack-hmm associate --model model.h5 --status status.tsv --covariates covariates.tsv
+      funtools stack-hmm associate --model hmm.h5 --status demo/study/status.tsv \\
+          --covariates demo/study/covariates.tsv
     """
     from funtools.association.followups import Followups, run_followups
     from funtools.association.patterns import individuals

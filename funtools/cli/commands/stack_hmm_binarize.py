@@ -47,10 +47,10 @@ def binarize(
 
     Examples:
       # Call, then list each track's threshold and the share of bins called
-      funtools stack-hmm binarize corrected.h5 -o calls.h5
-      funtools export calls.h5 --table tracks
-      # Peak files as calls
-      funtools stack-hmm binarize --samples peaks.tsv --peaks --genome hg38 -o calls.h5
+      funtools stack-hmm binarize corrected.h5 -o cohort.h5
+      funtools export cohort.h5 --table tracks
+      # From ChromHMM's _signal files
+      funtools stack-hmm binarize demo/study/counts -o calls.h5
     """
     from funtools.hmm import binarizing, counting
     from funtools.hmm.cohort import open_cohort

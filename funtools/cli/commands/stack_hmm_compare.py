@@ -17,8 +17,9 @@ def compare(
     number of states that both have.
 
     Examples:
-      # Are the same patterns learned from two chromosomes?
-      funtools stack-hmm compare chr1.h5 chr2.h5
+      # Are the same patterns learned from another start?
+      funtools stack-hmm train calls.h5 --states 4 --init random -o other.h5
+      funtools stack-hmm compare hmm.h5 other.h5
     """
     from funtools.association.comparison import compare_files
     from funtools.io.files import require_format

@@ -56,10 +56,8 @@ def count(
     counts once, at its middle. ChromHMM's cell-mark-file table is a valid sheet.
 
     Examples:
-      # Count a cohort's BAM files
-      funtools stack-hmm count --samples samples.tsv -o counts.h5
-      # BED files state no chromosome lengths
-      funtools stack-hmm count --samples beds.tsv --genome hg38 -o counts.h5
+      # BED files state no chromosome lengths; BAM files would need no --genome
+      funtools stack-hmm count --samples demo/cohort/samples.tsv --genome demo/cohort/chrom.sizes -o counts.h5
     """
     from funtools.hmm import counting
     from funtools.io.files import require_format

@@ -41,9 +41,9 @@ def gqtl(
 
     Examples:
       # The paper's analysis
-      funtools stack-hmm gqtl --model model.h5 --bfile cohort -o gqtls.tsv
-      # Do those hits replicate in a second cohort?
-      funtools stack-hmm gqtl --model second.h5 --vcf second.vcf.gz --replicate gqtls.tsv -o replication.h5
+      funtools stack-hmm gqtl --model hmm.h5 --bfile demo/study/genotypes -o gqtls.tsv
+      # Replication; give it the model and genotypes of a second cohort
+      funtools stack-hmm gqtl --model hmm.h5 --bfile demo/study/genotypes --replicate gqtls.tsv -o again.h5
     """
     from funtools.association import gqtl as method
     from funtools.association.genotypes import read_hits

@@ -38,9 +38,11 @@ def segment(
 
     Examples:
       # The annotation, and a copy for the browser
-      funtools stack-hmm segment calls.h5 --model model.h5 -o states.bed --browser dense.bed
+      funtools stack-hmm segment calls.h5 --model hmm.h5 -o states.bed --browser dense.bed
       # ChromHMM's own files
-      funtools stack-hmm segment BINARY/ --model model_50.txt -o states.h5
+      funtools export calls.h5 --format chromhmm -o binary
+      funtools export hmm.h5 --format chromhmm -o learned
+      funtools stack-hmm segment binary --model learned/model_4.txt -o states.h5
     """
     from funtools.hmm import decoding
     from funtools.hmm.cohort import open_cohort

@@ -41,10 +41,10 @@ def select(
     with the most gQTLs is `chosen`. Ties, and runs without genotypes, go by held-out likelihood and then BIC.
 
     Examples:
-      # A range from `stack-hmm train --states 5-100:5 --holdout 0.1`
-      funtools stack-hmm select models.h5 --bfile cohort
+      # A range from `stack-hmm train`
+      funtools stack-hmm select range.h5 --bfile demo/study/genotypes
       # A directory of ChromHMM's models
-      funtools stack-hmm select MODELS/ --calls BINARY/ --bfile cohort
+      funtools stack-hmm select learned --calls binary
     """
     from contextlib import nullcontext
 

@@ -31,8 +31,8 @@ def subset(
     column's state.
 
     Examples:
-      # Would two marks have been enough?
-      funtools stack-hmm subset calls.h5 --model model.h5 --marks H3K27ac,H3K4me1
+      # Would one mark have been enough?
+      funtools stack-hmm subset calls.h5 --model hmm.h5 --marks H3K27ac
     """
     from funtools.hmm.cohort import open_cohort
     from funtools.hmm.layout import Layout
