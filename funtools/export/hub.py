@@ -14,8 +14,8 @@ from funtools.errors import DataError, UsageError
 from funtools.feedback import listing, note, progress
 from funtools.io.bigbed_writer import write_bigbed
 from funtools.io.binned import BinnedTracks
-from funtools.io.files import StrPath, open_output
-from funtools.io.folders import replacing_together
+from funtools.io.files import StrPath, open_output, together
+from funtools.io.folders import claim
 from funtools.io.store import Store, open_store
 from funtools.io.trackdb import SHORT_LABEL, Composite, HubTrack, hub_texts, identifier, label
 from funtools.io.trackout import TrackSource, write_track
@@ -39,17 +39,19 @@ def write_hub(
     """Write one hub of these results. By default the assembly follows from their chromosome lengths."""
     if email is not None and not re.fullmatch(r"[\w.+'-]+@[\w.-]+", email):
         raise UsageError(f"cannot use --email {email}; give one address, such as me@example.org")
+    folder = Path(directory)
     with ExitStack() as stack:
         stores = [stack.enter_context(open_store(path, *KINDS)) for path in dict.fromkeys(paths)]
         hub = _Hub(choose_assembly([store.genome for store in stores], assembly))
         for store in stores:
             hub.add(store)
-        texts = hub_texts(Path(directory).resolve().name, email or NO_EMAIL, hub.assembly, hub.composites)
-        with replacing_together(Path(directory), [*hub.writers, *texts]) as scratch:
-            written = thread_map(lambda name: hub.writers[name](scratch / name), hub.writers)
+        texts = hub_texts(folder.resolve().name, email or NO_EMAIL, hub.assembly, hub.composites)
+        with together(folder):
+            claim(folder, [re.escape(name) for name in (*hub.writers, *texts)])
+            written = thread_map(lambda name: hub.writers[name](folder / name), hub.writers)
             list(progress(written, "tracks", len(hub.writers)))
             for name, text in texts.items():
-                with open_output(scratch / name) as out:
+                with open_output(folder / name) as out:
                     out.write(text.encode())
     note(f"wrote {len(hub.writers):,} track(s) on {hub.assembly}; give UCSC hub.txt's URL, or IGV igv.xml")
 

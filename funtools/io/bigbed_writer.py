@@ -1,12 +1,10 @@
 """Writing coloured bigBed files, through pybigtools."""
 
 import errno
-import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from funtools.genome import Genome
-from funtools.io.files import Room
+from funtools.io.files import Room, StrPath, replacing
 from funtools.io.trackout import Runs
 
 _BED9 = """table states
@@ -29,12 +27,9 @@ _ROWS_AT_ONCE = 1 << 16
 
 
 def write_bigbed(
-    path: Path, genome: Genome, segments: Sequence[Runs], names: Sequence[str], colours: Sequence[str]
+    path: StrPath, genome: Genome, segments: Sequence[Runs], names: Sequence[str], colours: Sequence[str]
 ) -> None:
-    """Write BED9. There is one `Runs` per chromosome, and its values are states, from 1.
-
-    pybigtools insists on the extension `.bb`, so this writes in place: give it a scratch path.
-    """
+    """Write BED9. There is one `Runs` per chromosome, and its values are states, from 1."""
     import pybigtools
 
     failures: list[BaseException] = []
@@ -58,13 +53,14 @@ def write_bigbed(
             # pybigtools would print it, and return as if all were well.
             failures.append(error)
 
-    path.touch()
-    Room(path).require(_MOST_BYTES_A_ROW * sum(map(len, segments)))
-    pybigtools.open(str(path), "w").write(dict(genome.lengths), rows(), autosql=_BED9)
-    if failures:
-        raise failures[0]
-    with open(path, "rb") as file:
-        file.seek(max(0, path.stat().st_size - len(_MAGIC)))
-        if file.read() != _MAGIC:
-            raise OSError(errno.EIO, "the bigBed writer failed", str(path))
-        os.fsync(file.fileno())
+    with replacing(path) as temporary:
+        Room(temporary).require(_MOST_BYTES_A_ROW * sum(map(len, segments)))
+        named = temporary.with_suffix(".bb")  # pybigtools goes by the extension
+        pybigtools.open(str(named), "w").write(dict(genome.lengths), rows(), autosql=_BED9)
+        if failures:
+            raise failures[0]
+        with open(named, "rb") as file:
+            file.seek(max(0, named.stat().st_size - len(_MAGIC)))
+            if file.read() != _MAGIC:  # nor does it raise when it fails to finish
+                raise OSError(errno.EIO, "the bigBed writer failed")
+        named.replace(temporary)

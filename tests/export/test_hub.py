@@ -257,3 +257,4 @@ def test_an_interrupt_is_not_lost_in_the_bigbed_writer(tmp_path):
     runs = Runs("chr22", np.array([0, 200]), np.array([200, 400]), np.array([[1, 2]]))
     with pytest.raises(KeyboardInterrupt):
         write_bigbed(tmp_path / "a.bb", ON_HG19, [runs], Interrupting(), ["0,0,0"] * 2)
+    assert contents(tmp_path) == {}
