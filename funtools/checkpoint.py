@@ -67,7 +67,7 @@ class Checkpoint:
     def _signature(self, arrays: Mapping[str, Array]) -> str:
         """It covers the saved arrays too, so that an edited file is not resumed from."""
         parts = [__version__, *self._inputs, *(part for item in sorted(arrays.items()) for part in item)]
-        return hashlib.sha256(repr(list(_summaries(parts))).encode()).hexdigest()
+        return digest_of(parts)
 
     def _save(self) -> None:
         if self._path is not None and self._stages:
@@ -92,6 +92,11 @@ class Checkpoint:
             stage, _, name = key.rpartition(":")
             self._stages.setdefault(stage, {})[name] = values
         note(f"resuming from {path}")
+
+
+def digest_of(parts: Sequence[object]) -> str:
+    """Of arrays and plain values."""
+    return hashlib.sha256(repr(list(_summaries(parts))).encode()).hexdigest()
 
 
 def _summaries(parts: Iterable[object]) -> Iterator[object]:

@@ -72,9 +72,7 @@ def open_inputs(
     folded = {mark.casefold() for mark in standard_marks(marks or ())}
     is_wanted = None if marks is None else lambda name: name.casefold() in folded
     with ExitStack() as stack:
-        tracks = (
-            [Track(str(row.file), row.sample, row.mark) for row in read_sheet(samples)] if samples else []
-        )
+        tracks = _sheet_tracks(samples) if samples else []
         named: list[Track] = []
         stored: list[Features] = []
         for argument in given:
@@ -112,6 +110,15 @@ def open_inputs(
         )
         inputs.genome  # noqa: B018 (refuses a mix of builds)
         yield inputs
+
+
+def sheet_tissues(sheet: StrPath) -> dict[str, dict[str, Track]]:
+    """A sheet's tracks by tissue and mark, as every command groups them."""
+    return _group(_sheet_tracks(sheet))
+
+
+def _sheet_tracks(sheet: StrPath) -> list[Track]:
+    return [Track(str(row.file), row.sample, row.mark) for row in read_sheet(sheet)]
 
 
 def _parse_argument(argument: str) -> Track:

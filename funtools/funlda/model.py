@@ -8,6 +8,7 @@ import numpy as np
 
 from funtools._native.posterior import evidence_table
 from funtools.arrays import Bools, Columns, Floats, Floats32
+from funtools.checkpoint import digest_of
 from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.funlda.density import Axis
@@ -95,6 +96,15 @@ class Model:
         marked = {"score": labels != INACTIVE, PROMOTER: labels == PROMOTER, ENHANCER: labels == ENHANCER}
         marked |= dict(zip(self.class_parts, np.eye(self.classes, dtype=bool), strict=True))
         return {name: classes.astype(np.float32) for name, classes in marked.items()}
+
+    @property
+    def digest(self) -> str:
+        """Equal for models that score alike, wherever their files lie."""
+        arrays = [
+            self.alpha,
+            *(array for each in self.annotations for array in (each.log_density, each.quantiles)),
+        ]
+        return digest_of([*self.names, *self.labels, *arrays])
 
     def with_active(self, active: Collection[int]) -> "Model":
         """The same model with these classes (from 1) as the functional ones."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from funtools.arrays import Array, Floats32
 from funtools.bins import Grid, Window
+from funtools.checkpoint import digest_of
 from funtools.errors import UsageError
 from funtools.feedback import listing, note, progress
 from funtools.funlda.coverage import Coverage
@@ -16,7 +17,7 @@ from funtools.funlda.features import Features
 from funtools.funlda.model import Model
 from funtools.funlda.scoring import Scorer, score_rows, usable_features
 from funtools.funlda.valley import BIN_SIZE
-from funtools.genome import Region, merge_genomes
+from funtools.genome import Region, chromosome_key, merge_genomes
 from funtools.io.binned import BinnedTracks
 from funtools.io.files import BED_SUFFIXES, StrPath, require_format, text_suffix
 from funtools.io.scratch import scratch_directory
@@ -53,13 +54,12 @@ class ScoreJob:
 
     def tracks(self) -> dict[str, list[str]]:
         """The table that describes the outputs."""
-        rows = [(features.tissue, part) for features in self.tissues for part in self.parts]
-        names = [tissue if part == "score" else f"{tissue}:{part}" for tissue, part in rows]
-        if len(self.tissues) > 1:
-            rows.append(("", MAX))
-            names.append(MAX)
-        names = unique_names(["chrom", "pos", "id", "start", "end", *names])[5:]
-        return {"name": names, "tissue": [row[0] for row in rows], "part": [row[1] for row in rows]}
+        return score_tracks([features.tissue for features in self.tissues], self.parts)
+
+    def digest(self, region: Region | None = None) -> str:
+        """Equal for runs whose tissues can be merged."""
+        span = region and (chromosome_key(region.chrom), region.start, region.end)
+        return digest_of([self.model.digest, self.calibrate, span])
 
     def headings(self) -> list[str]:
         return list(self.parts) if len(self.tissues) == 1 else self.tracks()["name"]
@@ -70,6 +70,17 @@ class ScoreJob:
         for features in progress(usable, "tissues", len(usable)):
             yield Scorer(self.model, features, self.calibrate)
             features.release()
+
+
+def score_tracks(tissues: Sequence[str], parts: Sequence[str]) -> dict[str, list[str]]:
+    """A row for each part of each tissue, and one for the maximum if there are several tissues."""
+    rows = [(tissue, part) for tissue in tissues for part in parts]
+    names = [tissue if part == "score" else f"{tissue}:{part}" for tissue, part in rows]
+    if len(tissues) > 1:
+        rows.append(("", MAX))
+        names.append(MAX)
+    names = unique_names(["chrom", "pos", "id", "start", "end", *names])[5:]
+    return {"name": names, "tissue": [row[0] for row in rows], "part": [row[1] for row in rows]}
 
 
 def _is_table_text(path: StrPath | None) -> bool:
@@ -114,6 +125,7 @@ def write_variant_scores(job: ScoreJob, variants: Variants, path: StrPath | None
         write_tsv(path, table, formats={"pos": ".0f"})
         return
     with create_store(path, "variant-scores", job.inputs) as store:
+        store.set_attributes(digest=job.digest())
         store.write_genome(job.grid.genome)
         store.write_table("tracks", job.tracks())
         store.write_table("scores", variants.columns() | {"pos": variants.positions})
@@ -212,6 +224,7 @@ def _store(job: ScoreJob, path: StrPath, region: Region | None) -> None:
     table, width = job.tracks(), len(job.parts)
     with create_store(path, "scores", job.inputs) as store:
         tracks = BinnedTracks.create(store, job.grid, len(table["name"]))
+        store.set_attributes(digest=job.digest(region))
         store.write_table("tracks", table)
         for number, scorer in enumerate(job.scorers()):
             coverage = Coverage(scorer.features, region)

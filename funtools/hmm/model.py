@@ -50,6 +50,8 @@ class Model:
     bin_size: int | None = None
     history: tuple[float, ...] = ()
     """The log-likelihood at each pass over the data."""
+    digest: str = ""
+    """Of the training data and the held-out part, if known. Likelihoods compare where it is equal."""
 
     @property
     def states(self) -> int:
@@ -107,10 +109,8 @@ def stored_models(store: Store) -> list[Model]:
         facts = {name: summary[name][row].item() for name in _FACTS}
         facts["converged"] = bool(facts["converged"])
         history = tuple(rounds["log_likelihood"][rounds["states"] == states].tolist())
-        bin_size = store.attributes.get("bin_size")
-        models.append(
-            Model(tracks, start[:, 0], transitions, emissions, **facts, bin_size=bin_size, history=history)
-        )
+        facts |= {"bin_size": store.attributes.get("bin_size"), "digest": store.attributes.get("digest", "")}
+        models.append(Model(tracks, start[:, 0], transitions, emissions, **facts, history=history))
     return models
 
 
@@ -125,6 +125,8 @@ def store_models(store: Store, models: Sequence[Model]) -> None:
     store.set_attributes(states=main.states, log_likelihood=main.log_likelihood, iterations=main.iterations)
     if main.bin_size:
         store.set_attributes(bin_size=main.bin_size)
+    if main.digest:
+        store.set_attributes(digest=main.digest)
     store.write_table("tracks", track_columns(main.tracks))
     store.write_table("models", summary_table(models))
     rounds = [(model.states, *item) for model in models for item in enumerate(model.history, 1)]

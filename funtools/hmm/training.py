@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from funtools.arrays import Floats, Ints
-from funtools.checkpoint import Checkpoint
+from funtools.checkpoint import Checkpoint, digest_of
 from funtools.errors import DataError, UsageError
 from funtools.feedback import note, progress
 from funtools.hmm.chain import Chain
@@ -20,6 +20,8 @@ from funtools.io.files import StrPath
 
 Start = Literal["information", "random"] | Model
 
+HOLDOUT = 0.1
+"""The usual share to hold out, where state counts are compared."""
 _HELD_OUT_BLOCK_BINS = 5000
 
 
@@ -59,9 +61,10 @@ def train(
         seed,
         Checkpoint(checkpoint, [tracks, schedule, holdout, seed, *_data(chains, start)]),
     )
+    digest = digest_of([float(holdout), seed if holdout else 0, *_calls(chains)])
     split = split_chains(chains, holdout, np.random.default_rng(seed)) if holdout else None
     with threadpool_limits(1, "blas"), run.checkpoint:
-        return [run.model(chains, count, split) for count in states]
+        return [replace(run.model(chains, count, split), digest=digest) for count in states]
 
 
 @dataclass(frozen=True)
@@ -151,4 +154,8 @@ def nearest_neighbour_paths(distances: Floats) -> tuple[Ints, Floats]:
 
 def _data(chains: Sequence[Chain], start: Start) -> list[object]:
     first = [start.start, start.transitions, start.emissions] if isinstance(start, Model) else [start]
-    return [*first, *(array for chain in chains for array in (chain.rows, chain.levels, chain.absent))]
+    return [*first, *_calls(chains)]
+
+
+def _calls(chains: Sequence[Chain]) -> list[object]:
+    return [array for chain in chains for array in (chain.rows, chain.levels, chain.absent)]

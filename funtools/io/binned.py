@@ -70,6 +70,17 @@ class BinnedTracks:
         parts = [self._bins.read(corner)[0] for corner in corners] or [np.empty(0, self.dtype)]
         return (parts[0] if len(parts) == 1 else np.concatenate(parts))[start - first : stop - first]
 
+    def read_stored(self, track: int, window: Window) -> tuple[Array, bytes] | None:
+        """A whole window of any grid of this bin size, also as `write` takes it. None if it has no data."""
+        chrom = self.grid.genome.find(window.chrom)
+        if chrom is None or window.start >= self.grid.bin_count(chrom):
+            return None
+        corner = track, self.grid.offsets[chrom] + window.start
+        if corner not in self._bins.stored:
+            return None
+        values, packed = self._bins.read_stored(corner)
+        return values[0], packed
+
     def read_at(self, track: int, chrom: str, bins: Ints) -> Array:
         """The values of the given bins, which are sorted and lie inside the chromosome."""
         values = np.empty(len(bins), self.dtype)

@@ -49,11 +49,14 @@ class ChunkedArray:
         """A whole chunk, padded with the fill value where it overhangs the array."""
         if corner not in self.stored:
             return np.full(self.chunks, self.fill, self.dtype)
+        return self.read_stored(corner)[0]
+
+    def read_stored(self, corner: Corner) -> tuple[Array, bytes]:
+        """A chunk that has been written, and the same as `write` takes it."""
         try:
             _, packed = self._dataset.id.read_direct_chunk(corner)
-            return np.frombuffer(deflate.zlib_decompress(packed, self._chunk_bytes), self.dtype).reshape(
-                self.chunks
-            )
+            values = np.frombuffer(deflate.zlib_decompress(packed, self._chunk_bytes), self.dtype)
+            return values.reshape(self.chunks), packed
         except (OSError, RuntimeError, ValueError, deflate.DeflateError) as error:
             raise self._damaged() from error
 

@@ -111,7 +111,7 @@ def train(
             counts,
             start=start,
             schedule=Schedule(max_iter, accelerate, tolerance),
-            holdout=0.1 * (len(counts) > 1) if holdout is None else holdout,
+            holdout=training.HOLDOUT * (len(counts) > 1) if holdout is None else holdout,
             seed=seed,
             checkpoint=checkpoint,
         )
