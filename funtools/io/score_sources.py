@@ -37,7 +37,7 @@ class Steps:
         return np.diff(self.edges)
 
 
-def _steps_of(starts: Array, ends: Array, values: Array | float, gap: float, region: Region) -> Steps:
+def steps_of(starts: Array, ends: Array, values: Array | float, gap: float, region: Region) -> Steps:
     """From sorted intervals that do not overlap."""
     edges = np.empty(2 * len(starts) + 2, np.int64)
     edges[0], edges[1:-1:2], edges[2:-1:2], edges[-1] = region.start, starts, ends, region.end
@@ -112,13 +112,13 @@ class SignalScores(Source):
     steps_per_base = WINDOW_BINS / _SIGNAL_SPAN
 
     def __init__(self, signal: Signal) -> None:
-        self._signal, self.genome = signal, signal.genome
+        self.signal, self.genome = signal, signal.genome
 
     def at(self, chrom: str, bases: Ints) -> Floats32:
         values = np.full((1, len(bases)), np.nan, np.float32)
         for first, last in pairwise(np.flatnonzero(np.diff(bases // _SIGNAL_SPAN, prepend=-1, append=-1))):
             near = bases[first:last]
-            items = self._signal.intervals(chrom, int(near[0]), int(near[-1]) + 1)
+            items = self.signal.intervals(chrom, int(near[0]), int(near[-1]) + 1)
             if len(items):
                 found = items[(items["start"].astype(np.int64).searchsorted(near, "right") - 1).clip(min=0)]
                 inside = (found["start"] <= near) & (near < found["end"])
@@ -126,8 +126,8 @@ class SignalScores(Source):
         return values
 
     def steps(self, region: Region) -> Steps:
-        items = self._signal.intervals(region.chrom, region.start, region.end)
-        return _steps_of(items["start"], items["end"], items["value"], np.nan, region)
+        items = self.signal.intervals(region.chrom, region.start, region.end)
+        return steps_of(items["start"], items["end"], items["value"], np.nan, region)
 
 
 class BinnedScores(Source):
