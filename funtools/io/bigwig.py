@@ -1,6 +1,6 @@
 """Reading bigWig files.
 
-pyBigWig, which writes them, is not the reader: it holds the GIL, expands every base before bins can
+pyBigWig is not the reader: it holds the GIL, expands every base before bins can
 be formed, cannot tell where a sparse file has data, and crashes the process on some damaged files.
 """
 
@@ -20,10 +20,11 @@ from funtools.genome import sorted_genome
 from funtools.io.files import StrPath
 from funtools.io.signal import SECTION, SectionIndex, Signal
 
-_MAGIC = struct.pack("<I", 0x888FFC26)
+MAGIC = struct.pack("<I", 0x888FFC26)
 _HEADER = struct.Struct("<4sHHQ8xQ20xI8x")
-_CHROMOSOME_TREE, _INDEX_TREE = 0x78CA8C91, 0x2468ACE0
-_BOX = [("chrom", "<u4"), ("start", "<u4"), ("last_chrom", "<u4"), ("end", "<u4"), ("offset", "<i8")]
+_CHROMOSOME_TREE, INDEX_TREE = 0x78CA8C91, 0x2468ACE0
+BRANCH = [("chrom", "<u4"), ("start", "<u4"), ("last_chrom", "<u4"), ("end", "<u4"), ("offset", "<i8")]
+LEAF = [*BRANCH, ("size", "<i8")]
 _MAX_SECTION_BYTES = 1 << 20  # 65,535 items of 12 bytes fit
 _MAX_NAME_BYTES = 1 << 10
 
@@ -34,12 +35,12 @@ class BigWig(Signal):
     def __init__(self, path: StrPath) -> None:
         self.name = os.fspath(path)
         with self._reading(), self._mapped() as data:
-            if data[:4] == _MAGIC[::-1]:
+            if data[:4] == MAGIC[::-1]:
                 raise DataError(f"{path} is a big-endian bigWig; convert it with bigWigToBedGraph")
-            if len(data) < _HEADER.size or data[:4] != _MAGIC:
+            if len(data) < _HEADER.size or data[:4] != MAGIC:
                 raise ValueError("no bigWig header")
             _, version, _, names_at, self._index_at, buffer_size = _HEADER.unpack(data[: _HEADER.size])
-            if version >= 4 and data[-4:] != _MAGIC:
+            if version >= 4 and data[-4:] != MAGIC:
                 raise ValueError("its end mark is missing")
             chromosomes = _read_chromosomes(data, names_at)
         self._section_bytes = min(buffer_size, _MAX_SECTION_BYTES)
@@ -55,9 +56,9 @@ class BigWig(Signal):
 
     def _load_index(self) -> dict[str, SectionIndex]:
         with self._mapped() as data:
-            if _records(data, self._index_at, "<u4", 1)[0] != _INDEX_TREE:
+            if _records(data, self._index_at, "<u4", 1)[0] != INDEX_TREE:
                 raise ValueError("no index")
-            leaves = _read_tree(data, self._index_at + 48, [*_BOX, ("size", "<i8")], _BOX)
+            leaves = _read_tree(data, self._index_at + 48, LEAF, BRANCH)
             offsets, sizes = leaves["offset"], leaves["size"]
             inside = (
                 (offsets > 0)

@@ -9,14 +9,14 @@ from funtools.arrays import Array, Ints
 from funtools.bins import Grid, Window
 from funtools.feedback import note, progress
 from funtools.genome import Region
-from funtools.io.bigwig_writer import create_bigwig
+from funtools.io.bigwig_writer import Batch, create_bigwig
 from funtools.io.files import BED_SUFFIXES, StrPath, open_output, require_format, text_suffix
 from funtools.io.tsv import format_header, format_rows, repeated
-from funtools.parallel import thread_count, thread_map
+from funtools.parallel import thread_map
 
 SIGNAL_FORMAT = ".4g"
 SCORE_FORMAT = ".3f"
-_LONG_WINDOWS = 100
+_LONG_WINDOWS = 10
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,12 @@ def write_track(
         return
     if not source.grid.genome.exact:
         note(f"in {path} each chromosome ends with its data; give --genome to store the true lengths")
-    is_long = len(source.windows) >= _LONG_WINDOWS and thread_count() > 1
-    with create_bigwig(path, source.grid.genome, in_child=is_long) as writer:
-        for runs in progress(thread_map(source.runs, source.windows), "writing", len(source.windows)):
-            writer.add(runs.chrom, runs.starts, runs.ends, runs.values[0])
+    is_long = len(source.windows) >= _LONG_WINDOWS
+    with create_bigwig(path, source.grid.genome, is_long) as writer:
+
+        def pack(window: Window) -> Batch | None:
+            runs = source.runs(window)
+            return writer.pack(runs.chrom, runs.starts, runs.ends, runs.values[0])
+
+        for batch in progress(thread_map(pack, source.windows), "writing", len(source.windows)):
+            writer.write(batch)
