@@ -33,10 +33,9 @@ lint: $(DEV_TOOLS)
 man: $(INSTALLED)
 	$(BIN)/python -m scripts.build_man
 
-# One suite alone: make bench SUITES=funlda
-SUITES ?= $(patsubst benchmarks/bench_%.py,%,$(wildcard benchmarks/bench_*.py))
+# Some cells alone: make bench CELLS='csp.*small'
 bench: $(DEV_TOOLS)
-	for suite in $(SUITES); do $(BIN)/python -m benchmarks.bench_$$suite || exit; done
+	$(BIN)/python -m benchmarks '$(CELLS)'
 
 clean:
 	rm -rf .venv build dist demo benchmarks/work funtools.egg-info funtools/_native/*.so

@@ -1,105 +1,111 @@
-"""Timing whole processes, and printing the results as a Markdown table."""
+"""Timing whole processes, and keeping generated inputs between runs."""
 
-import compileall
 import os
-import platform
+import shutil
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-DATA = Path(os.environ.get("FUNTOOLS_TEST_DATA", ROOT.parent / "shared" / "data"))
-WORK = Path(os.environ.get("FUNTOOLS_BENCH_WORK", ROOT / "benchmarks" / "work"))
-FUNTOOLS = [sys.executable, "-m", "funtools"]
+DATA = Path(os.environ.get("FUNTOOLS_TEST_DATA", ROOT.parent / "shared" / "data")).absolute()
+WORK = Path(os.environ.get("FUNTOOLS_BENCH_WORK", ROOT / "benchmarks" / "work")).absolute()
+SCRATCH = WORK / f"scratch-{os.getpid()}"
+"""Every process runs here. It is emptied after each cell."""
+_MOST_SECONDS = 900
 
 
 @dataclass(frozen=True)
 class Timing:
     seconds: float
-    megabytes: float = float("nan")
+    megabytes: float | None = None
+    is_scaled: bool = False
+
+    def scaled(self, factor, start_up=0.0):
+        """The time for `factor` times the work."""
+        return self if factor == 1 else Timing(start_up + (self.seconds - start_up) * factor, is_scaled=True)
 
 
 # A child's peak memory starts at its parent's, so a small process does the launching.
-_LAUNCHER = """
-import os, subprocess, sys, time
+_LAUNCHER = f"""
+import os, signal, subprocess, sys, time
 start = time.perf_counter()
 child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
+signal.signal(signal.SIGALRM, lambda *_: child.terminate())
+signal.alarm({_MOST_SECONDS})
 _, status, usage = os.wait4(child.pid, 0)
 print(time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
 sys.exit(status != 0)
 """
 
 
-def time_process(*command, repeat=1, env=None, cwd=None):
-    """Wall time and peak memory of the quickest of `repeat` runs."""
-    runs = []
-    for _ in range(repeat):
-        done = subprocess.run(
-            [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)],
-            capture_output=True,
-            text=True,
-            env=os.environ | (env or {}),
-            cwd=cwd,
-        )
-        if done.returncode:
-            sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr[-2000:]}")
-        runs.append(Timing(*map(float, done.stdout.split())))
+def time_process(*command, env=None):
+    """Wall time and peak memory."""
+    words = list(map(str, command))
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", _LAUNCHER, *words],
+        capture_output=True,
+        text=True,
+        env=os.environ | (env or {}),
+        cwd=SCRATCH,
+    )
+    if done.returncode:
+        raise RuntimeError(f"{' '.join(words)[:500]} failed:\n{done.stderr[-1000:]}")
+    return Timing(*map(float, done.stdout.split()))
+
+
+def funtools(*arguments, env=None):
+    return time_process(
+        sys.executable, "-m", "funtools", *arguments, env={"PYTHONPATH": str(ROOT)} | (env or {})
+    )
+
+
+def time_call(function):
+    start = time.perf_counter()
+    function()
+    return Timing(time.perf_counter() - start)
+
+
+def quickest(measure):
+    """The best of up to three runs: a short one is repeated while that stays cheap."""
+    runs = [measure()]
+    while len(runs) < 3 and sum(run.seconds for run in runs) < 0.6:
+        runs.append(measure())
     return min(runs, key=lambda run: run.seconds)
 
 
-def time_funtools(*arguments, repeat=1, env=None):
-    return time_process(*FUNTOOLS, *arguments, repeat=repeat, env=env)
-
-
-def time_call(function, repeat=1):
-    runs = []
-    for _ in range(repeat):
-        start = time.perf_counter()
-        function()
-        runs.append(time.perf_counter() - start)
-    return Timing(min(runs))
-
-
-def work_directory(suite):
-    """Where a suite keeps its generated inputs between runs."""
-    if not DATA.is_dir():
-        sys.exit("the benchmarks build their inputs from real data; set FUNTOOLS_TEST_DATA to its directory")
-    compileall.compile_dir(ROOT / "funtools", quiet=1)  # as an installation does
-    (WORK / suite).mkdir(parents=True, exist_ok=True)
-    return WORK / suite
+def empty(folder):
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
 
 
 def cached(path, make):
-    """`path`, which `make` writes under another name first, so that a stopped run leaves no half input."""
+    """`path`, which `make` writes under another name first, so that a stopped run leaves no half input.
+
+    A name without an extension is a directory.
+    """
     if not path.exists():
         partial = path.with_name(f"partial-{path.name}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.suffix:
+            empty(partial)
         make(partial)
         partial.rename(path)
     return path
 
 
-class Report:
-    """Prints each row as soon as it is measured."""
+def generated(name, inside=""):
+    """Makes a method that writes a path into a property that gives it, or the name `inside` it.
 
-    def __init__(self, title):
-        print(f"\n## {title} ({platform.machine()}, {os.cpu_count()} CPUs)\n")
-        print("| job | time | memory | peer | peer's time | speed-up | note |\n|---|---|---|---|---|---|---|")
+    The class is a dataclass of sizes, and each set of sizes has its own directory.
+    """
 
-    def add(self, job, ours, peer_name="", peer=None, note=""):
-        memory = f"{ours.megabytes:,.0f} MB" if ours.megabytes > 0 else ""
-        versus = [f"{peer.seconds:.3g} s", f"{peer.seconds / ours.seconds:.1f}x"] if peer else ["", ""]
-        print(
-            "|", " | ".join([job, f"{ours.seconds:.3g} s", memory, peer_name, *versus, note]), "|", flush=True
-        )
+    def decorate(write):
+        def path(self):
+            folder = WORK / "-".join(map(str, [type(self).__name__.lower(), *astuple(self)]))
+            return cached(folder / name, lambda partial: write(self, partial)) / inside
 
+        return property(path)
 
-def run_jobs(title, jobs):
-    """Run the jobs named on the command line, or all. Each takes the report."""
-    chosen = sys.argv[1:] or list(jobs)
-    if not set(chosen) <= set(jobs):
-        sys.exit(f"the jobs are {', '.join(jobs)}")
-    report = Report(title)
-    for name in chosen:
-        jobs[name](report)
+    return decorate
