@@ -22,7 +22,7 @@ RESULTS, PAGE = WORK / "results.json", ROOT / "docs/performance.md"
 
 def measure(row, inputs, with_peer):
     timing = quickest(row.prepare(inputs))
-    result = {"seconds": timing.seconds, "megabytes": timing.megabytes}
+    result = {"seconds": timing.seconds, "megabytes": timing.megabytes, "cpu_seconds": timing.cpu_seconds}
     if row.peer and with_peer:
         try:
             theirs = row.peer.time(inputs)
@@ -76,7 +76,8 @@ def main():
         except Exception as error:
             print(f"{type(error).__name__}: {error}", file=sys.stderr)
             results[key], failures = {"error": str(error)}, failures + 1
-        print(f"[{time.perf_counter() - start:4.0f} s] {key}: {format_cell(results[key])}", flush=True)
+        cpu = f" (CPU {seconds:.2f} s)" if (seconds := results[key].get("cpu_seconds")) else ""
+        print(f"[{time.perf_counter() - start:4.0f} s] {key}: {format_cell(results[key])}{cpu}", flush=True)
         if not (options.trial or options.inputs):
             save(results)
     if not (options.trial or options.inputs):

@@ -20,6 +20,7 @@ _MOST_SECONDS = 900
 class Timing:
     seconds: float
     megabytes: float | None = None
+    cpu_seconds: float | None = None
     is_scaled: bool = False
 
     def scaled(self, factor, start_up=0.0):
@@ -35,13 +36,14 @@ child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
 signal.signal(signal.SIGALRM, lambda *_: child.terminate())
 signal.alarm({_MOST_SECONDS})
 _, status, usage = os.wait4(child.pid, 0)
-print(time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+print(time.perf_counter() - start, megabytes, usage.ru_utime + usage.ru_stime)
 sys.exit(status != 0)
 """
 
 
 def time_process(*command, env=None):
-    """Wall time and peak memory."""
+    """Wall time, peak memory and CPU time."""
     words = list(map(str, command))
     done = subprocess.run(
         [sys.executable, "-S", "-c", _LAUNCHER, *words],
