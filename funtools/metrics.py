@@ -34,6 +34,18 @@ class Ranking:
         precision = np.cumsum(positives)[gains] / np.cumsum(positives + negatives)[gains]
         return float(positives[gains] @ precision / positives.sum()) if gains.any() else np.nan
 
+    def curve(self, levels: int = 200) -> Floats:
+        """Recall, precision and false positive rate as the threshold falls; no points without both classes.
+
+        A point is kept where either rate passes one of `levels` even steps, and so is the point before it.
+        """
+        found, false = map(np.cumsum, self.steps())
+        if not (found.any() and false.any()):
+            return np.empty((3, 0))
+        points = np.array([found / found[-1], found / (found + false), false / false[-1]])
+        passes = np.diff(np.floor(levels * points[::2]).sum(axis=0)) > 0
+        return points[:, np.append(True, passes) | np.append(passes, True)]
+
 
 def auroc(labels: Array, scores: Array) -> float:
     """The chance that a positive outscores a negative, with half credit for a tie."""

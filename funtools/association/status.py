@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from funtools.arrays import Bools, Columns, Floats
+from funtools.arrays import Bools, Columns, Floats, Ints
 from funtools.association.linear import LinearModel
 from funtools.association.patterns import Phenotypes, join, phenotype_columns
 from funtools.association.ranks import centred_ranks, mann_whitney_log_p, mann_whitney_z
@@ -16,6 +16,7 @@ from funtools.stats import normal_log_p, p_column
 
 _PERMUTATIONS_AT_ONCE = 1000
 _NEWTON_ROUNDS, _SETTLED, _LARGEST_VARIANCE = 50, 1e-8, 1e8
+_MOST_SHOWN = 6
 _NO_FIT = np.nan, np.nan
 
 
@@ -25,8 +26,8 @@ def compare_cases(
     covariates: Covariates | None = None,
     permutations: int = 10_000,
     seed: int = 0,
-) -> Columns:
-    """`state mark u p p_adjusted` and the logistic fit, best first."""
+) -> dict[str, Columns]:
+    """The tests and logistic fits, best first, as `associations`; and the first few's `emissions`."""
     from threadpoolctl import threadpool_limits
 
     marks = join(model, status.individuals, status.source, covariates)
@@ -45,7 +46,7 @@ def compare_cases(
         note(f"{separated} logistic fits are NA: with the covariates, the emissions have no finite estimate")
     order = np.argsort(found["log_p"], kind="stable")
     names, flags = phenotype_columns(model, marks, order)
-    return {
+    associations = {
         **names,
         "u": found["u"][order],
         "p": p_column(found["log_p"][order]),
@@ -56,6 +57,20 @@ def compare_cases(
         **{name: found[name][order] for name in ("auroc", "cases", "controls")},
         "singleton": flags["singleton"],
     }
+    shown = order[: int(np.clip(tested.sum(), 1, _MOST_SHOWN))]
+    return {"associations": associations, "emissions": _emissions(marks, status.cases, shown)}
+
+
+def _emissions(marks: list[Phenotypes], everyone: Bools, tests: Ints) -> Columns:
+    """What these tests compared. Rows are in order of emission, so that none points to an individual."""
+    parts = []
+    for number, state in zip(*np.divmod(tests, len(marks[0].values)), strict=True):
+        each = marks[number]
+        order = np.lexsort([everyone[each.columns], each.values[state]])
+        labels = np.full(len(order), state + 1), np.full(len(order), each.mark.encode())
+        parts.append([*labels, everyone[each.columns][order].astype(np.int8), each.values[state, order]])
+    columns = map(np.concatenate, zip(*parts, strict=True))
+    return dict(zip(("state", "mark", "case", "emission"), columns, strict=True))
 
 
 def _test(mark: Phenotypes, ranks: Floats, everyone: Bools) -> Columns:

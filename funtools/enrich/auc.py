@@ -81,6 +81,18 @@ def accuracy_table(
     return table | {"positives": positives, "negatives": negatives}
 
 
+def curve_table(labels: Bools, scores: Mapping[str, Array]) -> Columns:
+    """Points on each score's ROC and precision-recall curves, from the rows where it is not NaN."""
+
+    def curve(values: Array) -> Floats:
+        return Ranking(labels[~np.isnan(values)], values[~np.isnan(values)]).curve()
+
+    curves = list(thread_map(curve, scores.values()))
+    names = text_column(list(scores)).repeat([each.shape[1] for each in curves])
+    recall, precision, rate = np.concatenate(curves, axis=1)
+    return {"score": names, "recall": recall, "precision": precision, "false_positive_rate": rate}
+
+
 def _as_scores(segmentation: Segmentation, groups: Sequence[Bools]) -> Scores:
     """A track for each group of states."""
     sources = []
@@ -162,10 +174,11 @@ def evaluate(
     maximum: bool = False,
     missing: float | None = None,
     widths: bool = False,
+    curves: bool = False,
     resamples: int = 1000,
     seed: int = 0,
 ) -> Tables:
-    """`accuracy` of the table's columns, the tracks and the segmentations; if asked, `widths` at positives.
+    """`accuracy` of the table's columns, the tracks and the segmentations; if asked, `curves` and `widths`.
 
     Several tracks gain a row for their maximum; `maximum` adds one for the columns. A segmentation scores 1
     in `states`, or else in its best group of states. `missing` stands in for absent scores.
@@ -191,7 +204,9 @@ def evaluate(
     columns = [
         e.values if missing is None else np.where(np.isnan(e.values), missing, e.values) for e in entries
     ]
-    table = accuracy_table(data.labels, dict(zip(names, columns, strict=True)), resamples, seed)
+    named = dict(zip(names, columns, strict=True))
+    table = accuracy_table(data.labels, named, resamples, seed)
+    tables = {"accuracy": table} | ({"curves": curve_table(data.labels, named)} if curves else {})
     areas = table["auroc"][:singles]
     table["rank"] = np.full(len(entries), np.nan)
     table["rank"][:singles] = np.where(np.isnan(areas), np.nan, 1 + (areas > areas[:, None]).sum(axis=1))
@@ -200,7 +215,7 @@ def evaluate(
     if segmentations:
         table["states"] = text_column([entry.states for entry in entries])
     if not widths or variants is None:
-        return {"accuracy": table}
+        return tables
 
     found = {
         name: e.widths[data.labels] for name, e in zip(names, entries, strict=True) if e.widths is not None
@@ -209,7 +224,4 @@ def evaluate(
     table["median_width"] = np.array([np.median(each) if len(each) else np.nan for each in inside])
     places = {name: column[data.labels] for name, column in variants.columns().items()}
     headings = unique_names([*places, *found])
-    return {
-        "accuracy": table,
-        "widths": dict(zip(headings, [*places.values(), *found.values()], strict=True)),
-    }
+    return tables | {"widths": dict(zip(headings, [*places.values(), *found.values()], strict=True))}

@@ -4,13 +4,12 @@ import os
 import re
 import unicodedata
 from collections.abc import Sequence
-from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 
 from funtools.errors import DataError, UsageError
 from funtools.feedback import note, progress
-from funtools.io.files import StrPath, check_writable, open_output, replacing, text_suffix
+from funtools.io.files import StrPath, check_writable, open_output, replacing, text_suffix, together
 from funtools.report.canvas import FORMATS, rendered
 from funtools.report.charts import Section
 from funtools.report.page import Picture, page
@@ -38,6 +37,7 @@ def figure_names(sections: Sequence[Section]) -> list[str]:
     taken: dict[str, str] = {}
     for section in sections:
         source = re.sub(r"(\.\w{1,8})?(\.gz)?$", "", os.path.basename(section.source), count=1)
+        source = re.sub(r"(?<=\d),(?=\d{3})", "", source)
         stem = re.sub(r"\W+", "_", unicodedata.normalize("NFC", source))[:50].strip("_") or "result"
         for chart in section.charts:
             names = (f"{stem}-{chart.name}" + f"-{number}" * (number > 1) for number in count(1))
@@ -70,13 +70,12 @@ def write_report(
         )
     remaining = iter(pictures)
     html = page(sections, [[next(remaining) for _ in section.charts] for section in sections])
-    paths = []
-    if figures is not None:
-        os.makedirs(figures, exist_ok=True)
-        paths = [Path(figures) / f"{name}.{form}" for name in figure_names(sections)]
-    with ExitStack() as stack:
+    paths = [] if figures is None else [Path(figures) / f"{name}.{form}" for name in figure_names(sections)]
+    with together(output, figures):
         for path, content in zip(paths, files, strict=True):
-            stack.enter_context(replacing(path)).write_bytes(content)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as temporary:
+                temporary.write_bytes(content)
         with open_output(output) as out:
             out.write(html)
     return paths

@@ -19,6 +19,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, MaxNLocator
@@ -29,7 +30,7 @@ FONT = 8.0
 # Okabe and Ito's colours, which stay apart under every common colour blindness.
 BLUE, RED, GREEN, ORANGE, PURPLE, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
 INK, GREY, PALE = "#222222", "#8a8a8a", "#cfcfcf"
-_COLOURS = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY, INK)
+COLOURS = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY, INK)
 _DASHES = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1, 1, 1)))
 MARKERS = "os^Dv<>PX"
 
@@ -56,6 +57,7 @@ _STYLE = {
     "lines.markersize": 4,
     "legend.frameon": False,
     "legend.fontsize": FONT - 1,
+    "legend.title_fontsize": FONT - 1,
     "legend.labelspacing": 0.3,
     **{f"{axis}tick.{key}": value for axis in "xy" for key, value in (("labelsize", 7), ("major.size", 2.5))},
     "svg.fonttype": "none",
@@ -153,14 +155,38 @@ def whole_numbers(axis: Any) -> None:
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}".replace("-", "\N{MINUS SIGN}")))
 
 
-def key(axes: Axes, entries: Mapping[str, Artist | str], title: str | None = None, drop: float = 0) -> None:
-    """A legend to the right of the axes, `drop` inches below their top. A string is a patch's colour."""
+def powers_of_ten(axis: Any) -> None:
+    """For values that are logs. matplotlib's own log axes write their numbers as mathtext."""
+    low, high = axis.get_view_interval()
+    axis.set_view_interval(*((low, high) if high - low > 2 else (np.floor(low), np.ceil(high))))
+    whole_numbers(axis)
+    axis.set_major_formatter(FuncFormatter(lambda power, _: f"{10.0**power:,.8g}"))
+
+
+def key(
+    axes: Axes,
+    entries: Mapping[str, Artist | str],
+    title: str | None = None,
+    drop: float = 0,
+    groups: Mapping[str, Artist | str] | None = None,
+) -> None:
+    """A legend to the right of the axes, `drop` inches below their top. A string is a patch's colour.
+
+    Roadmap's `groups` follow under a heading of their own.
+    """
+    items = list(entries.items())
+    if groups and items:
+        items += [("", Patch(visible=False)), ("Roadmap group:", Patch(visible=False))]
+    elif groups:
+        title = "Roadmap group"
+    items += (groups or {}).items()
     handles = [
         Patch(facecolor=entry, edgecolor=GREY, linewidth=0.3) if isinstance(entry, str) else entry
-        for entry in entries.values()
+        for _, entry in items
     ]
     if not handles:
         return
+    dashed = any(isinstance(each, Line2D) and each.get_linestyle() != "None" for each in handles)
     box = axes.get_position()
     legend = axes.legend(
         handles,
@@ -171,22 +197,22 @@ def key(axes: Axes, entries: Mapping[str, Artist | str], title: str | None = Non
         borderaxespad=0,
         borderpad=0,
         alignment="left",
-        handlelength=1 if all(isinstance(handle, Patch) for handle in handles) else 2.6,
-        ncols=-(-len(handles) // 32),
+        handlelength=2.6 if dashed else 1,
+        ncols=-(-len(handles) // 48),
     )
     # Given at once, a name that begins with _ would be dropped.
-    for text, name in zip(legend.get_texts(), entries, strict=True):
+    for text, (name, _) in zip(legend.get_texts(), items, strict=True):
         text.set_text(short(name, 60))
 
 
 def line_style(number: int) -> dict[str, Any]:
     """Neighbours differ in both colour and dashes."""
-    return {"color": _COLOURS[number % len(_COLOURS)], "linestyle": _DASHES[number % len(_DASHES)]}
+    return {"color": COLOURS[number % len(COLOURS)], "linestyle": _DASHES[number % len(_DASHES)]}
 
 
 def point_style(number: int) -> dict[str, Any]:
     return {
-        "color": _COLOURS[number % len(_COLOURS)],
+        "color": COLOURS[number % len(COLOURS)],
         "marker": MARKERS[number % len(MARKERS)],
         "linestyle": "",
     }
@@ -200,20 +226,20 @@ def guide(axes: Axes, x: float | None = None, y: float | None = None) -> None:
 
 
 def label_points(axes: Axes, x: Array, y: Array, names: Sequence[str], size: float = 6.5) -> None:
-    """Name each point in turn, on a side where there is room. Call it once the limits are set."""
+    """Name each point in turn, on a side where no point or name is in the way. Set the limits first."""
     axes.autoscale_view()
-    spots = axes.transData.transform(np.column_stack([x, y]))
-    taken = [(px - 2, py - 2, px + 2, py + 2) for px, py in spots]
-    frame = axes.bbox.padded(8)
+    drawn = [np.asarray(line.get_xydata()) for line in axes.lines if line.get_linestyle() == "None"]
+    spots = axes.transData.transform(np.concatenate([np.column_stack([x, y]), *drawn]))
+    taken, frame = np.hstack([spots - 2.5, spots + 2.5]), axes.bbox.padded(6)
     for row, name in enumerate(map(short, names)):
-        width, (px, py) = 0.66 * size * len(name), spots[row]
-        sides = [(4, -size / 2), (-4 - width, -size / 2), (-width / 2, 3), (-width / 2, -3 - size)]
-        for dx, dy in sides if np.isfinite(px + py) else ():
-            x0, y0, x1, y1 = box = (px + dx, py + dy, px + dx + width, py + dy + size)
-            free = not any(x0 < c and a < x1 and y0 < d and b < y1 for a, b, c, d in taken)
-            if free and frame.contains(x0, y0) and frame.contains(x1, y1):
-                taken.append(box)
-                align, offset = ("left", 4) if dx > 0 else ("center", 0) if dy != -size / 2 else ("right", -4)
-                style: Any = {"textcoords": "offset points", "ha": align, "va": "center", "size": size}
-                axes.annotate(name, (x[row], y[row]), (offset, dy + size / 2), **style)
+        half = np.array([36 * text_width([name], size), size / 2])
+        for side, align in (((1, 0), "left"), ((-1, 0), "right"), ((0, 1), "center"), ((0, -1), "center")):
+            middle = spots[row] + (half + 3.5) * side
+            low, high = middle - half, middle + half
+            hit = ((low < taken[:, 2:]) & (taken[:, :2] < high)).all(axis=1).any()
+            if not hit and frame.contains(*low) and frame.contains(*high):
+                taken = np.vstack([taken, np.append(low, high)])
+                style: Any = {"textcoords": "offset points", "ha": align, "va": "center_baseline"}
+                offset = (3.5 * side[0], (3.5 + size / 2) * side[1])
+                axes.annotate(name, (x[row], y[row]), offset, size=size, **style)
                 break

@@ -1,6 +1,7 @@
 """Overviews of tracks, from an even sample of the genome's windows."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -80,7 +81,8 @@ def overview(files: Sequence[Tracks]) -> Charts:
     scored = np.flatnonzero((tallies[:, 1] > 0) & (tallies[:, 2] == 0))
     if len(scored) > 1:
         share = 100 * tallies[scored, 0] / tallies[scored, 1]
-        ranking = Ranking(lane_side([lanes[row] for row in scored]), share).take(best_first(share, MOST_ROWS))
+        side = lane_side([lanes[row] for row in scored])
+        ranking = Ranking(replace(side, title=""), share, title=side.title).take(best_first(share, MOST_ROWS))
         yield Chart(
             "functional-share",
             "Functional share of the genome",

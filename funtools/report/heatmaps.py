@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from funtools.arrays import Array
-from funtools.report.canvas import INK, PALE, key, panel
+from funtools.report.canvas import INK, PALE, key, panel, short
 from funtools.report.names import Side
 from funtools.report.numbers import MINUS, largest
 
@@ -41,7 +41,7 @@ class Scale:
 
 def cell_size(count: int, span: float = 6.5) -> float:
     """In inches: large enough for a name until 130 or so, and never more than a page in all."""
-    return min(float(np.clip(span / count, 0.08, 0.36)), 11 / count)
+    return min(float(np.clip(span / count, 0.08, 0.26)), 11 / count)
 
 
 def paint(axes: Axes, values: Array, scale: Scale, span: tuple[float, float] | None = None) -> AxesImage:
@@ -82,15 +82,16 @@ def heat_map(
     columns: Side,
     scale: Scale,
     dots: Array | None = None,
-    dot_name: str = "FDR < 0.05",
     blank: str = "No value",
+    numbers: Array | None = None,
+    title: str = "",
 ) -> Axes:
-    """A small one has its numbers written in, and a star in place of a dot."""
+    """A small one has its values, or else `numbers`, written in, and a star in place of a dot."""
     printed = values.size <= _MOST_PRINTED and values.shape[1] <= 15
     width, height = (cell_size(count) for count in values.shape[::-1])
     if values.shape[0] != values.shape[1] or printed:
-        width, height = (0.46, min(height, 0.26)) if printed else (min(width, 0.24), min(height, 0.18))
-    axes = panel(figure, width * values.shape[1], height * values.shape[0])
+        width, height = (0.46, height) if printed else (width, min(height, 0.18))
+    axes = panel(figure, width * values.shape[1], height * values.shape[0], title=short(title, 60))
     image = paint(axes, values, scale)
     rows.draw(axes, "left")
     columns.draw(axes, "bottom")
@@ -98,16 +99,21 @@ def heat_map(
     entries: dict[str, Any] = {}
     if printed:
         for y, x in np.argwhere(~np.isnan(values)):
-            text = _brief(values[y, x]) + "*" * bool(dots is not None and dots[y, x])
+            text = _brief((values if numbers is None else numbers)[y, x]) + "*" * bool(
+                dots is not None and dots[y, x]
+            )
             axes.text(x, y, text, size=6.5, ha="center", va="center_baseline", c="w" if dark[y, x] else INK)
     if dots is not None and dots.any():
         marker: Any = (6, 2, 0) if printed else "o"
-        entries[dot_name] = Line2D([], [], ls="", marker=marker, color=INK, ms=4 if printed else 2, mew=0.6)
+        entries["FDR < 0.05"] = Line2D(
+            [], [], ls="", marker=marker, color=INK, ms=4 if printed else 2, mew=0.6
+        )
         for colour, cells in () if printed else (("w", dots & dark), (INK, dots & ~dark)):
             size = min(2.4, 24 * min(width, height))
             axes.plot(*np.nonzero(cells)[::-1], "o", color=colour, ms=size, mew=0, scalex=False, scaley=False)
     entries |= {blank: PALE} if np.isnan(values).any() else {}
-    key(axes, entries | {**rows.key, **columns.key}, drop=colour_bar(figure, axes, image, scale, values))
+    drop = colour_bar(figure, axes, image, scale, values)
+    key(axes, entries, drop=drop, groups={**rows.key, **columns.key})
     return axes
 
 

@@ -1,6 +1,7 @@
 """Reducing lanes to a figure's columns, and drawing them one under another."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import TypeVar
 
@@ -16,10 +17,11 @@ from funtools.genome import Region
 from funtools.io.score_sources import Steps
 from funtools.io.scores import common_genome
 from funtools.io.segments import split_state
-from funtools.report.canvas import BLUE, GREEN, GREY, INK, PALE, RED, key, panel
+from funtools.marks import standard_mark
+from funtools.report.canvas import BLUE, GREEN, GREY, INK, PALE, RED, key, panel, short
 from funtools.report.heatmaps import Scale, colour_bar, paint
 from funtools.report.names import Side, state_colours, state_side, tissue_order, tissue_side
-from funtools.report.numbers import MINUS, largest, shares
+from funtools.report.numbers import largest, rounded, shares
 from funtools.report.tracks import Lane, Tracks
 
 T = TypeVar("T")
@@ -87,14 +89,14 @@ def lane_side(lanes: Sequence[Lane]) -> Side:
     """What all share is left out: a lone tissue of several lanes, or the word `score`."""
     tissues = tissue_side([lane.tissue for lane in lanes], brief=True)
     alone = len(lanes) > 1 and len({lane.tissue for lane in lanes}) == 1
-    alike = len(lanes) > 1 and len({(lane.what, lane.role) for lane in lanes}) == 1 and not alone
-    whats = [f"{lane.what} valleys" if lane.role == "valley" else lane.what for lane in lanes]
+    alike = len(lanes) > 1 and len({lane.role for lane in lanes}) == 1
+    whats = [standard_mark(lane.what) + " valleys" * (lane.role == "valley") for lane in lanes]
     names = [
         (what or lane.role) if alone else f"{tissue} {'' if alike and what == 'score' else what}".strip()
         for lane, tissue, what in zip(lanes, tissues.names, whats, strict=True)
     ]
     if alone:
-        return Side(names, tissues.labels[0])
+        return Side(names, short(tissues.names[0], 30))
     return Side(names, "", tissues.colours, tissues.key) if len(lanes) > _MOST_PROFILES else Side(names)
 
 
@@ -127,7 +129,9 @@ def _profiles(figure: Figure, lanes: Sequence[Lane], values: Array, edges: Array
     """Lane i rises from i + 0.45 to i - 0.4, on an axis that runs downwards."""
     axes = panel(figure, WIDTH, len(lanes) * float(np.clip(4.5 / len(lanes), 0.32, 0.8)), top=top)
     for row, (lane, heights) in enumerate(zip(lanes, values, strict=True)):
-        low, high = -largest(-heights), largest(heights, lane.role not in ("signal", "valley")) or 1
+        alike = values[[other.role == lane.role for other in lanes]]
+        own_range = lane.role in ("signal", "valley") or largest(heights) > 1.001
+        low, high = -largest(-heights), (largest(heights) or 1) if own_range else _top(alike.clip(max=1))
         levels = row + 0.45 - 0.85 * (np.append(0, heights) - low) / (high - low)
         levels = np.where(np.isnan(levels), levels[0], levels)
         changes = np.flatnonzero(np.diff(levels[1:], prepend=np.nan))
@@ -137,7 +141,7 @@ def _profiles(figure: Figure, lanes: Sequence[Lane], values: Array, edges: Array
         if len(gaps):
             spans = [(start, end - start) for start, end in edges[gaps]]
             axes.broken_barh(spans, (row - 0.4, 0.85), color="#ececec", linewidth=0)
-        text = f"{_rounded(low)} to {_rounded(high)}"
+        text = f"{rounded(low)} to {rounded(high)}"
         axes.text(1.01, row, text, size=6.5, c="#555555", va="center", transform=axes.get_yaxis_transform())
     axes.hlines(np.arange(len(lanes)) + 0.45, edges[0], edges[-1], color=GREY, linewidth=0.3)
     axes.set_ylim(len(lanes) - 0.45, -0.5)
@@ -146,8 +150,10 @@ def _profiles(figure: Figure, lanes: Sequence[Lane], values: Array, edges: Array
     return axes
 
 
-def _rounded(value: float) -> str:
-    return f"{float(f'{value + 0:.3g}') + 0:g}".replace("-", MINUS)
+def _top(values: Array) -> float:
+    """Probabilities reach to 1, unless all are low, as means over long stretches are."""
+    top = largest(values)
+    return 1 if top == 0 or 0.5 < top < 1.001 else top
 
 
 def _block_height(rows: int) -> float:
@@ -158,32 +164,34 @@ def _heat(figure: Figure, lanes: Sequence[Lane], values: Array, edges: Array, to
     axes, scale = panel(figure, WIDTH, _block_height(len(lanes)), top=top), _SCALES[lanes[0].role]
     if lanes[0].role in ("signal", "valley"):
         values = values / np.array([[largest(row) or 1] for row in values])
-    elif largest(values) > 1.001:
-        scale = Scale.up_to("Value", values, scale.colours)
+    else:
+        scale = replace(scale, low=-largest(-values), high=_top(values))
     image, side = paint(axes, values, scale, (edges[0], edges[-1])), lane_side(lanes)
     side.draw(axes, "left")
     blank = {"No data": PALE} if np.isnan(values).any() else {}
-    key(axes, blank | dict(side.key), drop=colour_bar(figure, axes, image, scale, values))
+    key(axes, blank, drop=colour_bar(figure, axes, image, scale, values), groups=side.key)
     return axes
 
 
 def _states(figure: Figure, lanes: Sequence[Lane], values: Array, edges: Array, top: float) -> Axes:
     """One segmentation has a row per state. Several have a row each, with numbers on the long segments."""
     labels, codes = lanes[0].states, np.nan_to_num(values, nan=-1).astype(int)
-    present, colours = np.unique(codes[codes >= 0]), state_colours(labels)
+    present = np.unique(codes[codes >= 0])
     runs = [[*pairwise(np.flatnonzero(np.diff(row, prepend=-2, append=-2)))] for row in codes]
     if len(lanes) == 1:
-        axes = panel(figure, WIDTH, max(0.3, min(0.12 * len(present), 8)), top=top)
+        axes = panel(figure, WIDTH, max(0.4, min(0.12 * len(present), 8)), top=top)
         starts, stops = np.array([run for run in runs[0] if codes[0, run[0]] >= 0], int).reshape(-1, 2).T
         rows, thickness = present.searchsorted(codes[0, starts]), min(6, 500 / max(len(present), 1))
         axes.hlines(range(len(present)), edges[0], edges[-1], color="#e4e4e4", linewidth=0.4)
         axes.hlines(rows, edges[starts], edges[stops], color=INK, linewidth=thickness)
         axes.set_ylim(max(len(present), 1) - 0.5, -0.5)
         axes.spines[["left", "bottom"]].set_visible(False)
+        axes.text(1.01, 0.5, short(lanes[0].tissue, 24), size=6.5, c="#555555", transform=axes.transAxes)
         state_side(labels, "State").take(present).draw(axes, "left")
         return axes
     axes = panel(figure, WIDTH, _block_height(len(lanes)), top=top)
     extent = (edges[0], edges[-1], len(lanes) - 0.5, -0.5)
+    colours = state_colours(labels)
     palette = to_rgba_array([*colours, "#f2f2f2"])
     axes.imshow(palette[codes], aspect="auto", interpolation="none", extent=extent)
     side = lane_side(lanes)
@@ -202,5 +210,5 @@ def _states(figure: Figure, lanes: Sequence[Lane], values: Array, edges: Array, 
         )
         x = (edges[start] + edges[stop]) / 2
         axes.text(x, y, str(number or labels[code][:3]), size=5, c=ink, ha="center", va="center_baseline")
-    key(axes, {labels[code]: colours[code] for code in present} | dict(side.key), "State")
+    key(axes, {labels[code]: colours[code] for code in present}, "State", groups=side.key)
     return axes

@@ -85,11 +85,11 @@ def _of_tissues(files: Sequence[Tracks], tissues: Sequence[str]) -> Sequence[Tra
 
 
 def _activity(lanes: Sequence[Lane], values: Array) -> Floats:
-    """How far the lanes are from their usual values. One outlier, such as a repeat's, counts for little."""
+    """Changes of state, or distance from the median. One outlier, such as a repeat's, counts for little."""
     total = np.where(np.isnan(values).all(axis=0), -1.0, 0.0)
     for lane, row in zip(lanes, values, strict=True):
         if len(known := row[~np.isnan(row)]):
-            usual = np.bincount(known.astype(int)).argmax() if lane.states else np.median(known)
+            usual = np.roll(row, 1) if lane.states else np.median(known)
             away = np.nan_to_num(abs(row - usual))
             reach = 0.5 if lane.states else np.quantile(away, 0.99) or largest(away) or 1
             total += np.minimum(away / reach, 1) / len(lanes)

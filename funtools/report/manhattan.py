@@ -20,7 +20,8 @@ from funtools.stats import LOG_10
 _ACROSS, _UP = 1500, 250
 _MOST_HELD = 1 << 19
 _MOST_VECTORS = 2000
-_LEVELS, _LEVELS_PER_DECADE = 4000, 200
+# Tests are counted by level, on a log scale of 1 - log10 p. The last level is p = 0.
+_LEVELS, _LEVELS_PER_UNIT = 5000, 300
 
 
 @dataclass(frozen=True)
@@ -31,44 +32,44 @@ class Scan:
     points: Columns
     counts: Array
     """How many tests there are at each level of -log10 p."""
+    placed: int
+    """How many have a position."""
 
     @property
     def tests(self) -> int:
         return int(self.counts.sum())
-
-    @property
-    def placed(self) -> bool:
-        return bool((self.points["pos"] > 0).any())
 
 
 def read_scan(blocks: Iterable[Columns]) -> Scan:
     """Blocks have `p` as logs, and may have `chrom`, `pos`, `id` and `flag`."""
     names: dict[str, int] = {}
     held: list[Columns] = []
-    counts = np.zeros(_LEVELS + 1, np.int64)
+    counts, placed = np.zeros(_LEVELS + 1, np.int64), 0
     for block in blocks:
         size, tested = len(block["p"]), ~np.isnan(block["p"])
-        levels = (block["p"][tested] * (-_LEVELS_PER_DECADE / LOG_10)).clip(0, _LEVELS)
+        levels = (_LEVELS_PER_UNIT * np.log1p(abs(block["p"][tested]) / LOG_10)).clip(max=_LEVELS)
         counts += np.bincount(levels.astype(int), minlength=len(counts))
         codes, own = groups(block.get("chrom", np.zeros(size)))
         points = {
             "code": np.array([names.setdefault(name, len(names)) for name in own])[codes],
-            "pos": np.nan_to_num(block.get("pos", np.zeros(size)), posinf=0).clip(min=0),
+            "pos": np.nan_to_num(block.get("pos", np.zeros(size)), posinf=0),
             "p": block["p"],
             "flag": block.get("flag", np.zeros(size)) == 1,
             "id": block.get("id", np.broadcast_to(b"NA", size)),
         }
-        held.append(points if tested.all() else {name: column[tested] for name, column in points.items()})
+        kept = tested & (points["pos"] > 0)
+        held.append(points if kept.all() else {name: column[kept] for name, column in points.items()})
+        placed += len(held[-1]["p"])
         if sum(len(each["p"]) for each in held) > _MOST_HELD:
             held = [_thinned(held)]
-    return Scan(list(names), _thinned(held), counts)
+    return Scan(list(names), _thinned(held), counts, placed)
 
 
 def _extents(points: Columns) -> tuple[Floats, Floats]:
     """Each chromosome's first position, and its span."""
     count = points["code"].max(initial=0) + 1
     low, high = np.full(count, np.inf), np.zeros(count)
-    np.minimum.at(low, points["code"], np.where(points["pos"] > 0, points["pos"], np.inf))
+    np.minimum.at(low, points["code"], points["pos"])
     np.maximum.at(high, points["code"], points["pos"])
     low = np.minimum(low, high)
     return low, high - low
@@ -93,7 +94,7 @@ def _thinned(blocks: list[Columns]) -> Columns:
 
 def draw_manhattan(figure: Figure, scan: Scan, threshold: float = np.nan, flagged: str = "") -> Axes:
     """Flagged tests are crosses, named by `flagged`."""
-    points = {name: column[scan.points["pos"] > 0] for name, column in scan.points.items()}
+    points = scan.points
     codes, (heights, label), (low, spans) = points["code"], strengths(points["p"]), _extents(points)
     order = sorted(np.unique(codes).tolist(), key=lambda code: chromosome_order(scan.chromosomes[code]))
     gap = 0.008 * spans.sum() or 1
@@ -131,7 +132,7 @@ def draw_manhattan(figure: Figure, scan: Scan, threshold: float = np.nan, flagge
         reached = -np.inf
         for code in order:
             name = short(scan.chromosomes[code].removeprefix("chr"), 10)
-            middle, half = starts[code] + spans[code] / 2, (0.0045 * len(name) + 0.001) * np.ptp(x)
+            middle, half = starts[code] + spans[code] / 2, (0.0045 * len(name) + 0.003) * np.ptp(x)
             if middle - half > reached:
                 ticks[middle], reached = name, middle + half
         axes.set_xticks(list(ticks), list(ticks.values()))
@@ -152,16 +153,14 @@ def draw_manhattan(figure: Figure, scan: Scan, threshold: float = np.nan, flagge
 
 
 def draw_quantiles(figure: Figure, scan: Scan) -> None:
-    """The strongest tests as they are; the others from their counts at each level."""
-    levels = np.flatnonzero(scan.counts[:-1])
+    """A point for each level that has any test."""
+    levels = np.flatnonzero(scan.counts)
     ranks = np.cumsum(scan.counts[::-1])[::-1][levels]
-    observed, label = levels / _LEVELS_PER_DECADE, MINUS_LOG_P
-    if scan.counts[-1]:
-        strongest, label = strengths(np.sort(scan.points["p"])[: scan.counts[-1]])
-        strongest = strongest[strongest >= _LEVELS / _LEVELS_PER_DECADE][:_MOST_VECTORS]
-        observed, ranks = np.append(observed, strongest), np.append(ranks, np.arange(1, len(strongest) + 1))
+    observed, label = strengths(
+        -LOG_10 * np.where(levels < _LEVELS, np.expm1(levels / _LEVELS_PER_UNIT), np.inf)
+    )
     expected = -np.log10(ranks / (scan.tests + 1))
     axes = panel(figure, 2.8, 2.8, xlabel=f"Expected {MINUS_LOG_P}", ylabel=f"Observed {label}")
-    axes.plot(expected, observed, "o", color=BLUE, ms=2.5, mew=0)
+    axes.plot(expected, observed, "o", color=BLUE, ms=2.5, mew=0, rasterized=len(levels) > 500)
     axes.add_line(Line2D([0, expected.max()], [0, expected.max()], color="#8a8a8a", linewidth=0.6))
     axes.autoscale_view()

@@ -9,12 +9,12 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
-from matplotlib.colors import to_hex
+from matplotlib.colors import to_hex, to_rgba_array
 from matplotlib.transforms import ScaledTranslation
 
 from funtools.arrays import Ints
 from funtools.io.segments import split_state, state_order
-from funtools.report.canvas import FONT, GREY, short, text_width
+from funtools.report.canvas import COLOURS, FONT, GREY, short, text_width
 from funtools.roadmap import STATE_COLOURS, Epigenome, epigenomes, find_epigenome
 
 _SMALLEST_FONT = 4.5
@@ -51,7 +51,9 @@ class Side:
         pitch = 72 * (box.height if left else box.width) / max(count, 1)
         size = float(np.clip(0.9 * pitch, _SMALLEST_FONT, FONT - 1))
         step, labels = int(np.ceil(0.95 * size / pitch)), self.labels
-        upright = left or 72 * text_width(labels, size) + 2.5 < pitch * step
+        fitting = size if left else (pitch * step - 2) / (72 * text_width(labels, 10) / 10 or 1)
+        upright = fitting >= min(size, 5.5)
+        size = min(size, fitting) if upright else size
         (axes.set_yticks if left else axes.set_xticks)([])
         gap = 0.04 + 1.3 * _STRIP * bool(self.colours)
         base = axes.get_yaxis_transform() if left else axes.get_xaxis_transform()
@@ -97,7 +99,7 @@ def tissue_side(names: Sequence[str], title: str = "", brief: bool | None = None
     labels = [tissue_name(name, len(names) > 30 if brief is None else brief) for name in names]
     colours = [each.colour if each else "none" for each in found] if any(found) else []
     key = {each.group: each.colour for each in epigenomes().values() if each in found}
-    return Side(labels, title, colours, key, longest=48)
+    return Side(labels, title, colours, key, longest=62 if any(found) else 40)
 
 
 def tissue_order(names: Sequence[str]) -> Ints:
@@ -114,8 +116,12 @@ def state_side(names: Sequence[str], title: str = "State") -> Side:
 
 
 def state_colours(names: Sequence[str]) -> list[str]:
-    ramp = colormaps["viridis_r"](np.linspace(0, 1, len(names)))
-    return list(state_side(names).colours) or [to_hex(colour) for colour in ramp]
+    """Roadmap's; or seven safe hues in three shades; or, for more states than that, a ramp."""
+    hues = to_rgba_array(COLOURS)[:, :3]
+    palette = np.vstack([hues, 0.6 + 0.4 * hues, 0.55 * hues[:-1], [[1, 1, 1]]])
+    if len(names) > len(palette):
+        palette = colormaps["viridis_r"](np.linspace(0, 1, len(names)))
+    return list(state_side(names).colours) or [to_hex(colour) for colour in palette[: len(names)]]
 
 
 def natural_order(names: Sequence[str]) -> Ints:

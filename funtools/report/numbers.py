@@ -15,6 +15,11 @@ def largest(values: Array, least: float = 0) -> float:
     return float(values[np.isfinite(values)].max(initial=least))
 
 
+def rounded(value: float) -> str:
+    """Three digits, or a whole number."""
+    return (f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value + 0:.3g}").replace("-", MINUS)
+
+
 def best_first(values: Array, most: int | None = None) -> Ints:
     """The rows from the highest value down, and those without one last."""
     rows = np.arange(len(values))
@@ -38,8 +43,8 @@ def strengths(log_p: Floats) -> tuple[Floats, str]:
 
 
 def log2_folds(folds: Floats) -> Floats:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.log2(folds)
+    """A fold of 0 has none: from a few bases it would be the darkest cell of all."""
+    return np.log2(np.where(folds > 0, folds, np.nan))
 
 
 def shares(parts: Array, whole: Array) -> Floats:

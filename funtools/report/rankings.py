@@ -13,10 +13,10 @@ from matplotlib.lines import Line2D
 from funtools.arrays import Array, Bools
 from funtools.report.canvas import BLUE, GREY, guide, key, panel, short
 from funtools.report.names import Side
-from funtools.report.numbers import largest
+from funtools.report.numbers import largest, rounded
 
 MOST_ROWS = 135
-_ROW, _ROWS_IN_A_COLUMN, _PAGE = 0.14, 45, 11.5
+_ROW, _ROWS_IN_A_COLUMN, _PAGE = 0.14, 45, 11.8
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def draw_rankings(
         rankings = [
             rankings[0].take(part) for part in np.array_split(rows, -(-len(rows) // _ROWS_IN_A_COLUMN))
         ]
-    width = 3.0 if len(rankings) == 1 else 1.6
+    width = 3.0 if len(rankings) == 1 else 1.5
     room = max(each.side.room() for each in rankings) + 0.3
     across = min(len(rankings), max(2, int(_PAGE / (width + room))))
     tallest = max(_ROW * max(len(each.values) for each in rankings), 0.3)
@@ -71,7 +71,7 @@ def draw_rankings(
     everything = np.concatenate([[null or 0], *map(np.ravel, ends)])
     low, high = -largest(-everything, -np.inf), largest(everything, -np.inf)
     margin = 0.06 * (high - low) or 1
-    limits = (low - margin * (null is not None or low < 0), high + margin)
+    limits = (low - margin * (null is not None or low < 0), high + margin * (4 if null is None else 1))
     drawn = []
     for number, ranking in enumerate(rankings):
         y, x = divmod(number, across)
@@ -85,7 +85,7 @@ def draw_rankings(
     if null is not None and rankings[0].filled is not None:
         entries = {name: Line2D([], [], **_dot(solid)) for name, solid in ((filled, True), ("Others", False))}
     groups = {name: colour for each in rankings for name, colour in each.side.key.items()}
-    key(drawn[across - 1], entries | groups)
+    key(drawn[across - 1], entries, groups=groups)
 
 
 def _dot(solid: bool) -> dict[str, Any]:
@@ -98,6 +98,8 @@ def _draw_rows(axes: Axes, ranking: Ranking, null: float | None, limits: tuple[f
         axes.hlines(rows, *ranking.interval.clip(*limits), color=BLUE, linewidth=0.8)
     if null is None:
         bars(axes, values)
+        for row in rows[np.isfinite(ranking.values)]:
+            axes.text(max(values[row], 0), row, f" {rounded(values[row])}", size=6, va="center_baseline")
     else:
         guide(axes, x=null)
         filled = np.ones(len(rows), bool) if ranking.filled is None else ranking.filled

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from funtools.arrays import Array, Bools, Ints
 from funtools.bins import WINDOW_BINS, Grid, Window
+from funtools.errors import DataError
 from funtools.funlda.features import Mark, TrackFeatures
 from funtools.funlda.valley import BIN_SIZE
 from funtools.genome import Genome, Region
@@ -19,7 +21,14 @@ from funtools.io.binned import BinnedTracks
 from funtools.io.files import display_name, file_stem, input_format
 from funtools.io.score_sources import Regions, SignalScores, Steps, steps_of
 from funtools.io.scores import UnpickedStates, open_scores
-from funtools.io.segments import Segmentation, parse_segmentation, reach_of, read_segmentation, state_order
+from funtools.io.segments import (
+    Segmentation,
+    parse_segmentation,
+    reach_of,
+    read_segmentation,
+    split_state,
+    state_order,
+)
 from funtools.io.signal import Signal
 from funtools.io.store import Store
 from funtools.io.table import Rows, TextTable, header_key, is_number
@@ -124,9 +133,20 @@ def file_tracks(path: str, name: str | None) -> Tracks:
     if isinstance(source, SignalScores):
         return _signal_tracks(source.signal, path, name, "bedGraph")
     assert isinstance(source, Regions)
+    if segments := _scattered_segments(path):
+        return _segment_tracks(segments, name or file_stem(path))
     windows = _covering(source.genome, lambda chrom: [*source.edges(chrom).reshape(-1, 2).T])
     lane = Lane(name or file_stem(path), "regions", "score", source.genome, source.steps)
     return Tracks(path, [lane], windows, form="BED")
+
+
+def _scattered_segments(path: str) -> Segmentation | None:
+    """A segmentation of separate stretches, as `csp assign` may write, differs from a BED by its labels."""
+    with TextTable(path) as text, suppress(DataError):
+        if len(text.first_row) == 4 and split_state(text.first_row[3])[0]:
+            segments = parse_segmentation(text)
+            return segments if 1 < len(segments.labels) <= min(len(segments.starts) // 2, 1000) else None
+    return None
 
 
 def _signal_tracks(signal: Signal, path: str, name: str | None, form: str) -> Tracks:

@@ -43,7 +43,7 @@ def test_adjusted_p_approaches_that_of_all_labellings():
     values[0] += 0.5 * cases
     table = compare_cases(
         stacked_model({"A": values / 2}), Status("", PEOPLE[:10], cases), permutations=40_000
-    )
+    )["associations"]
     ranks = stats.rankdata(values, axis=1) - 5.5
     null = np.array([abs(ranks[:, chosen].sum(axis=1)).max() for chosen in combinations(range(10), 4)])
     expected = [(null >= abs(ranks[state - 1, cases].sum())).mean() for state in table["state"]]
@@ -54,7 +54,8 @@ def test_one_null_study_in_twenty_finds_something():
     rng, status = np.random.default_rng(2), Status("", PEOPLE, np.arange(50) < 20)
     models = [stacked_model({"A": rng.random((3, 50)) ** 6}) for _ in range(300)]
     best = [
-        compare_cases(model, status, None, 199, seed)["p_adjusted"].min() for seed, model in enumerate(models)
+        compare_cases(model, status, None, 199, seed)["associations"]["p_adjusted"].min()
+        for seed, model in enumerate(models)
     ]
     assert 0.02 < np.mean(np.array(best) <= 0.05) < 0.085
 

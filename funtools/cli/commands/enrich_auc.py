@@ -56,7 +56,8 @@ def auc(
     maximum, and `rank` is 1 for the best tissue.
 
     The table `accuracy` has a row for each score. With --widths it gains `median_width`, and the table
-    `widths` has the run of scores above 0.5 around each positive, cut at 20 kb.
+    `widths` has the run of scores above 0.5 around each positive, cut at 20 kb. The table `curves` has
+    points on both curves, which `report` draws from an .h5.
 
     Examples:
       # Every numeric column of a table
@@ -78,7 +79,7 @@ def auc(
         raise UsageError("--widths, --chain and --states need tracks; give --scores or --segments")
     if label in (score or ()):
         raise UsageError(f"{label} is both the label and a score; choose another column")
-    check_output(output, table, ["accuracy", "widths"])
+    stored = check_output(output, table, ["accuracy", "curves", "widths"])
     data = read_labelled(file, label, score or (), positive, bool(scores or segments), chain)
     named = dict(zip(unique_names(map(file_stem, segments)), map(read_segmentation, segments), strict=True))
     with open_scores(scores, states, [part]) if scores else nullcontext() as opened:
@@ -90,6 +91,7 @@ def auc(
             maximum=maximum,
             missing=missing,
             widths=widths,
+            curves=stored or table == "curves",
             resamples=bootstrap,
             seed=seed,
         )

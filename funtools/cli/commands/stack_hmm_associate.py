@@ -132,9 +132,10 @@ def associate(
         from funtools.io.status import read_status
 
         labels = read_status(status, individuals(fitted), status_column, case)
-        result = compare_cases(fitted, labels, table, permutations or 10_000, seed)
+        compared = compare_cases(fitted, labels, table, permutations or 10_000, seed)
+        result = compared["associations"]
         note(f"{(result['p_adjusted'] < 0.05).sum()} of {len(result['u']):,} tests have p_adjusted < 0.05")
-        write_tables(output, "status-association", {"associations": result}, inputs)
+        write_tables(output, "status-association", compared, inputs)
         return
 
     from funtools.association import features

@@ -42,7 +42,7 @@ def gqtls(result: Result) -> Charts:
         yield Chart(
             "manhattan",
             "Manhattan plot",
-            f"The {scan.tests:,} reported tests of a variant against a state and mark, by "
+            f"The {scan.placed:,} reported tests of a variant against a state and mark, by "
             "position. Doubt any "
             "crosses: their states rest on one individual.",
             partial(draw_manhattan, scan=scan, threshold=threshold, flagged="Singleton state"),

@@ -33,6 +33,7 @@ def _fold_chart(name: str, title: str, caption: str, table: Columns, column: str
             columns=tissue_side(pivot.columns, brief=True).take(kept),
             scale=Scale.around_zero("log₂ fold", folds[:, kept], 7),
             dots=passed[:, kept],
+            blank="None, or no value",
         ),
     )
 
@@ -78,6 +79,7 @@ def distances(result: Result) -> Charts:
             rows=state_side(pivot.rows),
             columns=side.take(order),
             scale=Scale.around_zero("log₂ fold", folds, 7),
+            blank="Never seen",
         ),
     )
 

@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
 
 from funtools.arrays import Array, Columns
+from funtools.enrich.results import select_rows
 from funtools.enrich.tracks import FUNCTIONAL
-from funtools.report.canvas import BLUE, GREY, INK, RED, panel, short, whole_numbers
+from funtools.report.canvas import BLUE, GREY, INK, RED, panel, powers_of_ten, short, whole_numbers
 from funtools.report.charts import Chart, Charts, shown, view
 from funtools.report.heatmaps import Scale, heat_map
 from funtools.report.names import Side, tissue_order, tissue_side
@@ -40,13 +40,14 @@ def profiles(result: Result) -> Charts:
     yield Chart(
         "class-profiles",
         "Class profiles",
-        "Each class's mean of each annotation, as a share of the highest class's. The score is the "
+        "Each class's mean of each annotation, shaded against the highest class's. The score is the "
         "probability of the promoter and enhancer classes, which should be the darkest.",
         partial(
             heat_map,
             values=shares(means, np.fmax.reduce(abs(means), axis=0)),
             rows=classes,
             columns=Side(names),
+            numbers=means,
             scale=Scale("Mean / highest mean", -1, 1, "RdBu_r")
             if (means < 0).any()
             else Scale("Mean / highest mean"),
@@ -84,12 +85,13 @@ def densities(result: Result) -> Charts:
                     values, density = values[1:], density[:, 1:]
                 if values[0] > 0 and values[-1] > 20 * values[0]:
                     values, density = np.log10(values), density * values
-                    whole_numbers(axes.xaxis)
-                    axes.xaxis.set_major_formatter(FuncFormatter(lambda power, _: f"{10**power:g}"))
+                    axes.set_xlim(values[0], values[-1])
+                    powers_of_ten(axes.xaxis)
                 for row, curve in enumerate(density):
                     colour = RED if classes[row].endswith(("promoter", "enhancer")) else BLUE
                     ridge = row + 0.45 - 0.9 * curve / (largest(curve) or 1)
-                    axes.fill_between(values, row + 0.45, ridge, color=colour, linewidth=0.3)
+                    step = -(-len(values) // 200)
+                    axes.fill_between(values[::step], row + 0.45, ridge[::step], color=colour, linewidth=0.3)
             axes.set(ylim=(len(classes) - 0.5, -0.5), yticks=[])
             axes.spines["left"].set_visible(False)
             if not x:
@@ -157,8 +159,8 @@ def _histogram(counts: Array, label: str, things: str, figure: Figure) -> None:
     heights = np.where(counts > 0, np.log10(counts.clip(min=1)), -0.3)
     axes.stairs(heights, np.linspace(0, 1, len(counts) + 1), baseline=-0.3, fill=True, color=BLUE)
     axes.axvline(FUNCTIONAL, color=GREY, linewidth=0.6)
-    whole_numbers(axes.yaxis)
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda power, _: f"{10**power:,.0f}"))
+    axes.set_ylim(-0.3, max(heights.max() + 0.1, 2))
+    powers_of_ten(axes.yaxis)
 
 
 def _histogram_chart(counts: Array, label: str, things: str) -> Chart:
@@ -196,12 +198,15 @@ def score_charts(result: Result, table: str, label: str) -> Charts:
         known += np.count_nonzero(~np.isnan(values), axis=0)
         counts, rows = counts + _tally(highest), rows + len(values)
         block["merit"] = highest + 1e-6 * np.nansum(values, axis=1, dtype=float)
-        top = best_first(block["merit"], _MOST_VARIANTS)
+        top = best_first(block["merit"], 5 * _MOST_VARIANTS)
         best.append({name: column[top] for name, column in block.items()})
     if not known.any():
         return
     kept = {name: np.concatenate([block[name] for block in best]) for name in best[0]}
-    kept = {name: column[best_first(kept["merit"], _MOST_VARIANTS)] for name, column in kept.items()}
+    kept = select_rows(kept, best_first(kept["merit"], 5 * _MOST_VARIANTS))
+    # A list may have a variant once for each of several traits.
+    firsts = np.unique(groups(np.array(variant_names(kept), object))[0], return_index=True)[1]
+    kept = select_rows(kept, firsts[:_MOST_VARIANTS])
     side, order = tissue_side(names, brief=True), best_rows(kept["values"].T, 2 * MOST_ROWS)
     order = order[tissue_order([names[column] for column in order])]
     yield Chart(

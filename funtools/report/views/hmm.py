@@ -10,7 +10,18 @@ from matplotlib.figure import Figure
 from funtools.arrays import Array, Columns
 from funtools.enrich.jaccard import cluster_order
 from funtools.hmm.model import tracks_named
-from funtools.report.canvas import INK, key, line_style, panel, panels, point_style, short, whole_numbers
+from funtools.marks import standard_mark
+from funtools.report.canvas import (
+    INK,
+    key,
+    line_style,
+    panel,
+    panels,
+    point_style,
+    powers_of_ten,
+    short,
+    whole_numbers,
+)
 from funtools.report.charts import Chart, Charts, shown, view
 from funtools.report.heatmaps import Scale, cell_size, colour_bar, heat_map, paint
 from funtools.report.lanes import evenly
@@ -76,7 +87,8 @@ def _draw_emissions(
         width = cell * len(columns)
         axes = panel(figure, width, height, left)
         image = paint(axes, values[:, columns], scale)
-        axes.set_title(short(mark, 20), loc="center", rotation=90 * (width < 0.075 * len(short(mark, 20))))
+        name = short(standard_mark(mark), 20)
+        axes.set_title(name, loc="center", rotation=90 * (width < 0.075 * len(name)))
         axes.set(xticks=[], yticks=[])
         if named:
             samples.take(columns).draw(axes, "bottom")
@@ -133,24 +145,23 @@ def convergence(result: Result) -> Charts:
     picked = sorted({*evenly(range(len(counts)), 5), 0, len(counts) - 1})
 
     def draw(figure: Figure) -> None:
-        axes = panel(figure, 3.8, 2.4, xlabel="Pass over the data", ylabel="Log-likelihood")
+        fit = panel(figure, 2.8, 2.1, xlabel="Pass over the data", ylabel="Log-likelihood")
+        gain = panel(figure, 2.8, 2.1, 3.6, xlabel="Pass over the data", ylabel="Gain in log-likelihood")
         entries = {}
         for number, code in enumerate(picked):
             x, y = (table[name][codes == code] for name in ("round", "log_likelihood"))
-            (entries[counts[code]],) = axes.plot(x, y, marker="." * (len(x) == 1), **line_style(number))
-        later = table["log_likelihood"][np.isin(codes, picked) & (table["round"] > 1)]
-        low, high = -largest(-later, -np.inf), largest(later, -np.inf)
-        if high > low:
-            axes.set_ylim(low - 0.25 * (high - low), high + 0.05 * (high - low))
-        whole_numbers(axes.xaxis)
-        if high - low > 20:
-            whole_numbers(axes.yaxis)
-        key(axes, entries, "States")
+            (entries[counts[code]],) = fit.plot(x, y, marker="." * (len(x) == 1), **line_style(number))
+            gains = np.diff(np.fmax.accumulate(y))
+            gain.plot(x[1:][gains > 0], np.log10(gains[gains > 0]), **line_style(number))
+        for axis in (fit.xaxis, gain.xaxis, *[fit.yaxis] * bool(np.ptp(fit.get_ylim()) > 5)):
+            whole_numbers(axis)
+        powers_of_ten(gain.yaxis)
+        key(gain, entries, "States")
 
     caption = (
-        "A curve that has levelled off has converged"
-        f"{shown(len(picked), len(counts), 'models', 'most spread')}. "
-        "The first pass may lie below the axis."
+        f"The fit at each pass, and what it gained over the best before it"
+        f"{shown(len(picked), len(counts), 'models', 'most spread')}. Gains that have fallen far mean "
+        "that training has converged."
     )
     yield Chart("convergence", "Convergence", caption, draw)
 

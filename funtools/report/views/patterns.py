@@ -71,7 +71,7 @@ def _draw_patterns(
         beside.text(percent[row], row, f" {percent[row]:.1f}", size=size, va="center_baseline")
     beside.set(ylim=(rows - 0.5, -0.5), xlim=(0, 1.35 * largest(percent, 1)), yticks=[])
     names = ["Group 1 (largest)", "Group 2", "Group 3", "Group 4", "Group 5", "Group 6 and on"]
-    key(beside, dict(zip(names[: matrix.max()], _GROUP_COLOURS, strict=False)) | dict(side.key))
+    key(beside, dict(zip(names[: matrix.max()], _GROUP_COLOURS, strict=False)), groups=side.key)
 
 
 @view("csp", "rounds", "round temperature patterns objective")
@@ -87,6 +87,7 @@ def annealing(result: Result) -> Charts:
             guide(axes, x=largest(table["round"][table["temperature"] > 0]))
             whole_numbers(axes.xaxis)
         whole_numbers(axes.yaxis)
+        axes.set_ylim(0, 1.08 * largest(table["patterns"], 1))
 
     caption = "Annealing ends at the dashed line. After it, the objective should level off."
     yield Chart("convergence", "Convergence", caption, draw)
@@ -135,6 +136,7 @@ def state_scores(result: Result) -> Charts:
                 rows=state_side(pivot.rows),
                 columns=Side(pivot.columns, "Cluster"),
                 scale=Scale.around_zero("Excess of the mean z", own["z_all"]),
+                title=traits[code],
             ),
         )
 

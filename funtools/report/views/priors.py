@@ -20,10 +20,10 @@ from funtools.report.views.funlda import score_charts, variant_names
 _MOST_TRAITS, _MOST_SETS = 70, 4
 
 
-def _compare(side: Side, series: Mapping[str, Array], label: str, figure: Figure) -> None:
+def _compare(side: Side, series: Mapping[str, Array], label: str, figure: Figure, title: str = "") -> None:
     """A row per name, with a mark for each series."""
     rows, values = np.arange(len(side.names)), np.array(list(series.values()))
-    axes = panel(figure, 3.2, max(0.15 * len(rows), 0.6), xlabel=label)
+    axes = panel(figure, 3.2, max(0.15 * len(rows), 0.6), xlabel=label, title=title)
     axes.hlines(rows, np.fmin.reduce(values), np.fmax.reduce(values), color=GREY, linewidth=0.5, zorder=1)
     entries = {}
     for number, (name, own) in enumerate(series.items()):
@@ -73,7 +73,13 @@ def power(result: Result) -> Charts:
             f"Power, with the placement {short(placement)}",
             "The share of simulated causal variants that are found, with and without the predictions as "
             f"priors, from the largest gain down{shown(len(rows), len(flat), 'traits')}.",
-            partial(_compare, Side(pivot.columns).take(rows), series, "Power (%)"),
+            partial(
+                _compare,
+                Side(pivot.columns).take(rows),
+                series,
+                "Power (%)",
+                title=f"Placement: {short(placement)}",
+            ),
         )
 
 

@@ -46,7 +46,13 @@ def jaccard(result: Result) -> Charts:
         "Jaccard index, clustered",
         "The share of two tissues' functional regions that both have. Alike tissues are put side by side, "
         "so bright blocks are families of tissues.",
-        partial(heat_map, values=index[np.ix_(order, order)], rows=side, columns=side, scale=scale),
+        partial(
+            heat_map,
+            values=index[np.ix_(order, order)],
+            rows=side,
+            columns=tissue_side(names, brief=True).take(order),
+            scale=scale,
+        ),
     )
     if len(names) > 2 and not stored:
         yield _map_chart(names, *scaling_coordinates(index))
@@ -72,7 +78,7 @@ def _map_chart(names: list[str], x: Array, y: Array) -> Chart:
             middle = (largest(z, -np.inf) - largest(-z, -np.inf)) / 2
             limit(middle - half, middle + half)
         del entries[""]
-        key(axes, entries)
+        key(axes, {}, groups=entries)
         label_points(axes, x, y, names, 6)
 
     caption = (

@@ -26,11 +26,9 @@ def _rankings(
     z, rankings = pivot["z"], []
     side = tissue_side(pivot.columns, brief=len(pivot.rows) > 1 or None)
     most = MOST_ROWS if len(pivot.rows) == 1 else _ROWS_IN_A_PANEL
-    for row in best_rows(z, _MOST_PANELS):
+    for row in best_first(np.fmax.reduce(z, axis=1), _MOST_PANELS):
         interval = None if errors is None else values[row] + np.outer([-1.96, 1.96], errors[row])
-        order = best_first(
-            values[row] if errors is None else np.where(np.isnan(values[row]), np.nan, z[row]), most
-        )
+        order = best_first(np.where(np.isnan(values[row]), np.nan, z[row]), most)
         order = order[best_first(values[row, order])]
         order = order[~np.isnan(values[row, order])] if len(pivot.rows) > 1 else order
         if len(order):
@@ -79,7 +77,7 @@ def eqtls(result: Result) -> Charts:
         f"{ours}: {theirs}"
         for ours, theirs in zip(Side(pivot.rows, longest=32).labels, side.labels, strict=True)
     ]
-    ranking = Ranking(replace(side, names=names, longest=64), ratio[cells], filled=passed[cells])
+    ranking = Ranking(replace(side, names=names, longest=76), ratio[cells], filled=passed[cells])
     yield Chart(
         "best-tissues",
         "Best tissue for each set of eQTLs",
@@ -167,9 +165,10 @@ def sumstats(result: Result) -> Charts:
             yield place | {"id": block["snp"], "p": normal_log_p(block["z"], two_sided=True)}
 
     scan = read_scan(blocks())
-    if scan.placed:
+    # Some files have positions only where an ID happens to spell one.
+    if scan.placed > scan.tests / 2:
         caption = (
-            f"The evidence of association at {scan.tests:,} SNPs, by position. Hidden points are left out."
+            f"The evidence of association at {scan.placed:,} SNPs, by position. Hidden points are left out."
         )
         yield Chart(
             "manhattan", "Manhattan plot", caption, partial(draw_manhattan, scan=scan, threshold=5e-8)
