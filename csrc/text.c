@@ -23,7 +23,7 @@ int ft_is_filler(const char *line, const char *end)
 {
     while (line < end && is_blank(*line))
         line++;
-    if (line == end || *line == '#')
+    if (line == end || *line == '#' || starts_with(line, end, "\"##")) /* a spreadsheet quotes VCF's */
         return 1;
     if (starts_with(line, end, "track")) /* without a setting, "track" is a column's name */
         return end - line == 5 || (is_blank(line[5]) && memchr(line, '=', end - line));

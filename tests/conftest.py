@@ -30,7 +30,8 @@ class Run:
 
 
 def run_funtools(*arguments, code=0):
-    result = CliRunner().invoke(APP, list(map(str, arguments)), catch_exceptions=False)
+    words = list(map(str, arguments))
+    result = CliRunner().invoke(build_app(words), words, catch_exceptions=False)
     assert result.exit_code == code, result.stderr
     if code == 1:
         assert result.stderr.count("funtools: error:") == 1

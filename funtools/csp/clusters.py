@@ -28,7 +28,7 @@ def cluster_epigenomes(groups: Array, count: int = 10) -> Ints:
 
 def read_clusters(path: StrPath, epigenomes: Sequence[str]) -> dict[str, str]:
     """Each epigenome's cluster, from the columns `epigenome` and `cluster`, or else the first two."""
-    with TextTable(path) as table:
+    with TextTable(path, epigenomes, fewest=2) as table:
         columns = 0, 1
         if table.first_row[0] not in epigenomes and table.first_row[1:]:
             first = int(table.read_header()[0] == "" and len(table.header) > 2)

@@ -1,8 +1,5 @@
 """Predictions as priors: for the variants of a credible set, or for the thresholds of a GWAS."""
 
-import os
-from decimal import Decimal
-
 import numpy as np
 from scipy.special import expit, logit
 
@@ -51,7 +48,7 @@ def read_gwas(path: StrPath, chain: StrPath | None = None, column: str | None = 
     """Variants with the extra columns `p` and `log_p`. A named column holds p-values themselves."""
     names = column or spellings_of("p")
     variants = read_with_columns(
-        path, chain, ["p", "log"], p=names, log=spellings_of("log10p"), test=spellings_of("test")
+        path, chain, ["p", "log"], p=names, log_p=names, log=spellings_of("log10p"), test=spellings_of("test")
     )
     extra = variants.extra
     minus_log10 = extra.pop("log", None)
@@ -59,13 +56,6 @@ def read_gwas(path: StrPath, chain: StrPath | None = None, column: str | None = 
         extra["log_p"] = -LOG_10 * abs(minus_log10)
         extra["p"] = np.exp(extra["log_p"])
     _check_probabilities(variants, "p")
-    if "log_p" not in extra:
-        with np.errstate(divide="ignore"):
-            extra["log_p"] = np.log(extra["p"])
-        # Only the text knows a value below the smallest double, and only a file can be read again.
-        if len(tiny := np.flatnonzero(extra["p"] == 0)) and os.path.isfile(path):
-            texts = read_with_columns(path, None, p=names).extra["p"][tiny]
-            extra["log_p"][tiny] = [float(Decimal(text.replace(",", ".")).ln()) for text in texts]
     return _additive_only(variants)
 
 

@@ -50,7 +50,7 @@ def lift_eqtls(eqtls: Mapping[str, Variants], chain: StrPath) -> dict[str, Varia
         note(f"{listing(others, 3)}: not lifted, being in the chain's target build already")
     if starting:
         pooled, places = _pool(list(starting.values()))
-        moved = lift(pooled, chain)
+        moved = lift(pooled, mapping)
         for name, rows in zip(starting, places, strict=True):
             lifted[name] = replace(moved.select(rows), source=eqtls[name].source)
     return lifted

@@ -7,6 +7,7 @@ import numpy as np
 from funtools.enrich.tracks import FUNCTIONAL, functional_regions
 from funtools.errors import DataError
 from funtools.io.bed import Intervals
+from funtools.io.dialect import refuse_dates
 from funtools.io.files import StrPath, input_format
 from funtools.io.score_sources import Regions
 from funtools.io.scores import Scores, Track, open_scores
@@ -39,7 +40,7 @@ def read_query(
     with TextTable(path) as table:
         if column is not None:
             table.read_header()
-            return table.read().strings(table.column(column))
+            return _genes_in(table, table.column(column))
         if len(table.first_row) > 1 or _PLACE.fullmatch(table.first_row[0]):
             return parse_variants(table)
         if header_key(table.first_row[0]) in (*_LIST_HEADINGS, "variant_id", "snp"):
@@ -48,8 +49,14 @@ def read_query(
             if _PLACE.fullmatch(table.first_row[0]):
                 table.header = []
                 return parse_variants(table)
-            return table.read().strings(table.column(heading[0]))
-        return table.read().strings(0)
+            return _genes_in(table, table.column(heading[0]))
+        return _genes_in(table, 0)
+
+
+def _genes_in(table: TextTable, column: int) -> list[str]:
+    genes = table.read().strings(column)
+    refuse_dates(genes, table.name)
+    return genes
 
 
 def _as_variants(regions: Intervals, scores: Scores) -> Variants:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from funtools.arrays import Ints
 from funtools.genome import MAX_POSITION, chromosome_key
+from funtools.io.dialect import whole_label
 from funtools.io.table import Rows, TextTable, is_number, pool_labels
 
 # A spreadsheet's sums of coordinates and of state numbers would pass for an interval and its states.
@@ -26,14 +27,26 @@ def skip_bed_header(table: TextTable) -> None:
         table.read_header()
 
 
-def parse_chromosomes(rows: Rows, column: int) -> tuple[Ints, list[str]]:
-    """Codes and names, with each chromosome under its first spelling."""
+def chromosome_labels(rows: Rows, column: int) -> tuple[Ints, list[str]]:
+    """Codes and names as they are written, which may be empty."""
     codes, labels = rows.labels(column)
-    if "" in labels:
-        rows.require(codes != labels.index(""), column, "is not a chromosome")
+    # Numbered scaffolds would not all have their rows at the same few places.
+    counting = len(labels) == len(rows) > 30 and all(map(str.isdecimal, labels))
+    if counting and column + 1 < rows.bounds.shape[1]:
+        following = rows.labels(column + 1)[1]
+        if len(following) <= 26 and "0" not in following:
+            rows.fail(len(rows) - 1, column, "is a row number, not a chromosome (save no row names or index)")
     for code, label in enumerate(labels):
         if label.lower().rstrip(":") in _TOTALS:
             rows.require(codes != code, column, "begins a row of totals, not a position; delete that row")
+    return codes, list(map(whole_label, labels))
+
+
+def parse_chromosomes(rows: Rows, column: int) -> tuple[Ints, list[str]]:
+    """Codes and names, with each chromosome under its first spelling."""
+    codes, labels = chromosome_labels(rows, column)
+    if "" in labels:
+        rows.require(codes != labels.index(""), column, "is not a chromosome")
     return pool_chromosomes([(codes, labels)])
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import tempfile
 
 import numpy as np
 
@@ -23,13 +24,18 @@ class Chain:
                     f"{table.name} is not a chain file; give one such as hg38ToHg19.over.chain.gz"
                 )
             text = table.read(width=1).text.decode()
+        self.name = table.name
         heads = re.findall(
             r"^chain\s+\S+\s+(\S+)\s+(\d+)\s+\S+\s+\d+\s+\d+\s+(\S+)\s+(\d+)", text, re.MULTILINE
         )
         self.source = Genome({head[0]: int(head[1]) for head in heads}, f"the start of {table.name}")
         self.target = Genome({head[2]: int(head[3]) for head in heads}, f"the target of {table.name}")
         try:
-            self._lifter = ChainFile(os.fspath(path), one_based=True)
+            # The library takes only a plain or gzipped file, and a pipe cannot be read again.
+            with tempfile.NamedTemporaryFile("w", encoding="utf-8") as copy:
+                copy.write(text)
+                copy.flush()
+                self._lifter = ChainFile(copy.name, one_based=True)
         except (ValueError, RuntimeError, IndexError) as error:
             raise DataError(f"{table.name} is damaged ({error}); download it again") from error
 

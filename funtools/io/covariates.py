@@ -1,5 +1,6 @@
 """Covariate tables: a row per individual, and columns of numbers or categories."""
 
+import sys
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ import numpy as np
 from funtools.arrays import Array, Bools, Columns, Floats
 from funtools.errors import DataError
 from funtools.feedback import listing, note
+from funtools.io.dialect import KnownNames
 from funtools.io.files import StrPath
 from funtools.io.table import Rows, TextTable, is_number
 from funtools.io.tsv import unique_names
@@ -66,15 +68,17 @@ def read_covariates(
 
     If the header names several of `individuals`, the table has a row per covariate, as MatrixEQTL's has.
     """
-    with TextTable(path) as table:
+    known = KnownNames(individuals)
+    with TextTable(path, known, fewest=2 if individuals else sys.maxsize) as table:
         header = table.read_header()
-        if len({name.casefold() for name in header} & {name.casefold() for name in individuals}) > 1:
+        if len({name.casefold() for name in header if name in known}) > 1:
+            table.header = known.restore(header)
             return _read_sideways(table, categorical)
         named, mark = table.find(*ID_HEADINGS), table.find("mark")
         skipped = {named or 0, *map(table.find, (*ID_HEADINGS, "mark", "fid", ""))}
         categories = {table.column(name) for name in categorical}
         rows = table.read()
-    ids = rows.strings(named or 0)
+    ids = known.restore(rows.strings(named or 0))
     if mark is not None and (named is None or named != table.find("track")):
         ids = [f"{name}_{suffix}" for name, suffix in zip(ids, rows.strings(mark), strict=True)]
     index: dict[str, int] = {}

@@ -7,6 +7,7 @@ import numpy as np
 
 from funtools.arrays import Array
 from funtools.errors import DataError
+from funtools.io.dialect import kind_of_binary
 from funtools.io.files import StrPath, display_name, open_input
 
 UNKNOWN = 4
@@ -54,11 +55,15 @@ def _blocks(path: StrPath) -> Iterator[bytes]:
     with open_input(path) as stream:
         try:
             block = stream.read(_BLOCK).removeprefix(codecs.BOM_UTF8)
+            if kind := kind_of_binary(block):
+                raise DataError(f"{display_name(path)} is {kind}")
             while block:
                 if block.rfind(b">") > block.rfind(b"\n"):
                     block += stream.readline(_BLOCK)
                 yield block.replace(b"\r", b"\n")
                 block = stream.read(_BLOCK)
+        except DataError:
+            raise
         except Exception as error:  # each decompressor has its own kind
             raise DataError(
                 f"{display_name(path)} is cut short or damaged ({error}); get it again"

@@ -6,6 +6,7 @@ import numpy as np
 
 from funtools.arrays import Array, Columns
 from funtools.errors import DataError
+from funtools.io.dialect import refuse_dates
 from funtools.io.files import StrPath, input_format
 from funtools.io.table import TextTable, pool_labels
 from funtools.io.tsv import text_column
@@ -48,12 +49,10 @@ def _as_text(column: Array) -> Array:
 
 def read_pairs(path: StrPath) -> list[tuple[str, str]]:
     """The first two columns of a table. A header is one more pair, which matches nothing."""
-    with TextTable(path) as table:
-        if len(table.first_row) < 2:
-            raise DataError(f"{table.name} has one column; give a feature and its label on each row")
-        unnamed_first = not table.first_row[0]
-        rows = table.read(width=3, fewest=1)
-    first, second, third = map(rows.strings, range(3))
-    # R numbers the rows in a column that has no heading.
-    numbered = (unnamed_first or not third[0]) and all(map(str.isdecimal, first[1:])) and any(third)
-    return list(zip(*((second, third) if numbered else (first, second)), strict=True))
+    with TextTable(path, fewest=2) as table:
+        rows = table.read(width=2, fewest=1)
+    features, labels = rows.strings(0), rows.strings(1)
+    if not any(labels):
+        raise DataError(f"{table.name} has one column; give a feature and its label on each row")
+    refuse_dates(features, table.name)
+    return list(zip(features, labels, strict=True))

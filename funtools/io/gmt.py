@@ -1,8 +1,10 @@
 """Gene sets in GMT: a line per set, with its name, a description and its genes."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 from funtools.errors import DataError
+from funtools.io.dialect import refuse_dates
 from funtools.io.files import StrPath
 from funtools.io.table import TextTable
 
@@ -29,4 +31,5 @@ def read_gene_sets(path: StrPath) -> list[GeneSet]:
             )
         # Enrichr adds a weight to each gene, after a comma.
         sets.append(GeneSet(fields[0], fields[1], [gene.partition(",")[0] for gene in fields[2:] if gene]))
+    refuse_dates(dict.fromkeys(chain.from_iterable(each.genes for each in sets)), table.name)
     return sets

@@ -20,6 +20,7 @@ from funtools.io.table import Rows, TextTable, header_key
 from funtools.io.tsv import format_header, format_rows, repeated
 
 COMMON_MAF = 0.05
+_MOST_WORDS = 1000
 RUN_SNPS = 1 << 13
 """SNPs that are computed, stored and read together."""
 
@@ -208,9 +209,10 @@ def covers_all_snps(scores: Floats32) -> bool:
 def read_ldcts(path: str) -> list[tuple[str, list[str]]]:
     """Each line's name and prefixes. Those are relative to the list's folder, or else to the current one."""
     with TextTable(path) as table:
-        table.separator = " "
-        rows = table.read(width=2)
-        lines = rows.text.decode().split("\n")
+        # Commas also stand between the prefixes.
+        if table.separator == "," and " " in table.first_row[0]:
+            table.separator = " "
+        rows = table.read(width=_MOST_WORDS, fewest=2)
 
     def resolve(prefix: str) -> str:
         beside = os.path.join(os.path.dirname(path), prefix)
@@ -222,10 +224,9 @@ def read_ldcts(path: str) -> list[tuple[str, list[str]]]:
         )
 
     # The prefixes run to the end of the line, since a path may hold a blank.
-    first_line = int(rows.lines[0])
-    entries = [
-        re.split(r"\s*\t\s*|\s+(?!.*\t)", lines[line - first_line].strip(), maxsplit=1) for line in rows.lines
-    ]
+    joint = " " if table.separator == " " else ","
+    lines = zip(*map(rows.strings, range(_MOST_WORDS)), strict=True)
+    entries = [(name, joint.join(filter(None, words))) for name, *words in lines]
     return [(name, [resolve(prefix.strip()) for prefix in prefixes.split(",")]) for name, prefixes in entries]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from funtools.arrays import Columns, Floats
 from funtools.errors import DataError
 from funtools.feedback import listing
+from funtools.io.dialect import KnownNames
 from funtools.io.files import StrPath, input_format
 from funtools.io.store import open_store
 from funtools.io.table import TextTable
@@ -55,10 +56,11 @@ def read_similarities(path: StrPath, tissues: Sequence[str]) -> Floats:
         _require(path, tissues, set(names) & set(stored))
         values = np.column_stack([stored[tissue] for tissue in tissues])
     else:
-        with TextTable(path) as table:
-            header = table.read_header()
+        known = KnownNames(tissues)
+        with TextTable(path, known) as table:
+            header = known.restore(table.read_header())
             rows = table.read()
-        names = rows.strings(table.find("tissue") or 0)
+        names = known.restore(rows.strings(table.find("tissue") or 0))
         _require(path, tissues, names)
         columns = [header.index(name) if name in header else table.column(name) for name in tissues]
         values = rows.matrix(columns, missing=True)

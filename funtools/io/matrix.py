@@ -9,6 +9,7 @@ from funtools.arrays import Bools, Floats, Ints
 from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.io.bed import parse_intervals, pool_chromosomes
+from funtools.io.dialect import KnownNames, refuse_dates
 from funtools.io.files import StrPath
 from funtools.io.table import Rows, TextTable, header_key, is_number
 from funtools.io.variants import CHROM_NAMES
@@ -36,11 +37,11 @@ class Matrix:
 
 def read_matrix(path: StrPath, individuals: Sequence[str]) -> Matrix:
     """The values of these individuals, whose IDs may be the header or the first column."""
-    known = {name.casefold() for name in individuals}
-    with TextTable(path) as table:
-        header = table.read_header()
+    known = KnownNames(individuals)
+    with TextTable(path, known) as table:
+        header = known.restore(table.read_header())
         is_bed = len(header) > 4 and header_key(header[0]) in CHROM_NAMES and "start" in header[1].lower()
-        columns = [column for column, name in enumerate(header) if name.casefold() in known]
+        columns = [column for column, name in enumerate(header) if name in known]
         if len(columns) < 2:
             return _read_sideways(table, individuals)
         others = sorted(set(range(len(header))) - set(columns))
@@ -58,14 +59,15 @@ def read_matrix(path: StrPath, individuals: Sequence[str]) -> Matrix:
 
         names, values, starts = zip(*table.map_blocks(parse), strict=True)
     features, ids = [name for block in names for name in block], [header[column] for column in columns]
+    refuse_dates(features, table.name)
     return Matrix(table.name, features, ids, np.concatenate(values), _join_starts(starts) if is_bed else None)
 
 
 def _read_sideways(table: TextTable, individuals: Sequence[str]) -> Matrix:
-    rows, known = table.read(), {name.casefold() for name in individuals}
+    rows, known = table.read(), KnownNames(individuals)
     column = table.find("iid") or 0
-    ids = rows.strings(column)
-    wanted = np.array([name.casefold() in known for name in ids])
+    ids = known.restore(rows.strings(column))
+    wanted = np.array([name in known for name in ids])
     if not wanted.any() or len(table.header) < column + 2:
         raise DataError(
             f"neither the header of {table.name} ({listing(table.header[1:], 3)}) nor its first column "
@@ -74,7 +76,8 @@ def _read_sideways(table: TextTable, individuals: Sequence[str]) -> Matrix:
     if unused := [name for name, kept in zip(ids, wanted, strict=True) if not kept]:
         note(f"{len(unused):,} rows of {table.name} are not in the model: {listing(unused, 4)}")
     values = rows[wanted].matrix(range(column + 1, len(table.header)), missing=True)
-    return Matrix(table.name, table.header[column + 1 :], rows[wanted].strings(column), values.T.copy())
+    refuse_dates(features := table.header[column + 1 :], table.name)
+    return Matrix(table.name, features, [name for name in ids if name in known], values.T.copy())
 
 
 def _parse_starts(rows: Rows, strand: int | None) -> Starts:

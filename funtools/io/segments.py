@@ -13,6 +13,7 @@ from funtools.errors import DataError
 from funtools.feedback import listing
 from funtools.genome import Genome, chromosome_order, sorted_genome
 from funtools.io.bed import Intervals, parse_intervals, pool_chromosomes, skip_bed_header
+from funtools.io.dialect import whole_label
 from funtools.io.files import StrPath, input_format
 from funtools.io.table import Rows, TextTable, pool_labels
 
@@ -160,7 +161,11 @@ def parse_segmentation(table: TextTable) -> Segmentation:
         states, labels = rows.labels(first + 3)
         if "" in labels:
             rows.require(states != labels.index(""), first + 3, "is not a state")
-        return parse_intervals(rows, (first, first + 1, first + 2)), (states, labels), rows.lines
+        return (
+            parse_intervals(rows, (first, first + 1, first + 2)),
+            (states, [*map(whole_label, labels)]),
+            rows.lines,
+        )
 
     blocks, labelled, lines = zip(*table.map_blocks(parse, first + 4), strict=True)
     states, labels = _in_order(*pool_labels(labelled), key=state_order)

@@ -9,6 +9,7 @@ import numpy as np
 from funtools._native.keys import first_rows, sites_in
 from funtools.arrays import Array, Bools, Ints
 from funtools.genome import MAX_POSITION, chromosome_key
+from funtools.io.bed import chromosome_labels
 from funtools.io.files import StrPath
 from funtools.io.plink import Markers, parse_ids
 from funtools.io.table import Rows, TextTable, is_number
@@ -131,7 +132,8 @@ class SnpColumns:
         else:
             found = rows.numbers(self.pos, missing=True)
             positions = np.where((found > 0) & (found <= MAX_POSITION), found, 0).astype(np.int64)
-            codes, names = rows.labels(self.chrom)
+            rows.refuse_rounded(self.pos, found)
+            codes, names = chromosome_labels(rows, self.chrom)
             sites = sites_of(names, codes, positions)
         return Snps(ids, sites, parse_bases(rows, self.a1), parse_bases(rows, self.a2))
 

@@ -9,6 +9,7 @@ from funtools.arrays import Bools
 from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.io.covariates import ID_HEADINGS, MISSING
+from funtools.io.dialect import KnownNames
 from funtools.io.files import StrPath
 from funtools.io.table import TextTable, is_number
 
@@ -28,10 +29,10 @@ def read_status(
     path: StrPath, individuals: Sequence[str], column: str | None = None, case: str | None = None
 ) -> Status:
     """A first row that names one of `individuals` is data. `case` is the label of the cases."""
-    known = {name.casefold() for name in individuals}
-    with TextTable(path) as table:
+    known = KnownNames(individuals)
+    with TextTable(path, known, fewest=2) as table:
         width = len(table.first_row)
-        if known.isdisjoint(map(str.casefold, table.first_row[:2])) and not is_number(table.first_row[-1]):
+        if not any(name in known for name in table.first_row[:2]) and not is_number(table.first_row[-1]):
             width = len(table.read_header())
         else:
             table.header = table.commented_header()
@@ -54,7 +55,7 @@ def read_status(
     if not given.all():
         note(f"{table.name} gives no status for {listing(rows[~given].strings(id_column))}")
     case = _case_label(sorted(set(labels[given].tolist())), case, table.name)
-    return Status(table.name, rows[given].strings(id_column), labels[given] == case)
+    return Status(table.name, known.restore(rows[given].strings(id_column)), labels[given] == case)
 
 
 def _label(field: str) -> str:

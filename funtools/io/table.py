@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NoReturn, Self, TypeVar
@@ -13,6 +13,9 @@ from funtools._native import text as native
 from funtools.arrays import Array, Bools, Floats, Ints
 from funtools.errors import DataError
 from funtools.feedback import listing
+from funtools.io import dialect
+from funtools.io.dialect import header_key as header_key
+from funtools.io.dialect import is_number as is_number
 from funtools.io.files import StrPath, display_name, open_input
 from funtools.parallel import thread_map
 
@@ -22,15 +25,7 @@ BLOCK_CHARS = 1 << 21
 MAX_LINE_CHARS = 1 << 24
 MAX_PREAMBLE_CHARS = 1 << 26
 MAX_KEY_BYTES = 1 << 10
-
-
-def header_key(name: str) -> str:
-    """One spelling for `P-value`, `p_value` and `#P.VALUE`."""
-    return re.sub(r"[-. ]", "_", name.lstrip("#").strip().lower())
-
-
-def is_number(field: str) -> bool:
-    return re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", field) is not None
+_SAMPLE = 20
 
 
 def pool_labels(parts: Iterable[tuple[Ints, Sequence[str]]]) -> tuple[Ints, list[str]]:
@@ -41,6 +36,11 @@ def pool_labels(parts: Iterable[tuple[Ints, Sequence[str]]]) -> tuple[Ints, list
         for part, labels in parts
     ]
     return np.concatenate(codes), list(seen)
+
+
+def _unquoted(field: str) -> str:
+    """Also drops the apostrophe that keeps a name from being a formula in a spreadsheet."""
+    return (field[1:] if field.startswith(("'=", "'+", "'-", "'@")) else field).replace('""', '"')
 
 
 @dataclass(frozen=True)
@@ -60,10 +60,17 @@ class Rows:
 
     def matrix(self, columns: Sequence[int], *, missing: bool = False, infinite: bool = False) -> Floats:
         """Numbers, rows x columns. `missing` admits NA (as NaN); `infinite` admits Inf."""
-        mark = "," if self.table.separator == ";" else "."
-        values, fault = native.parse_numbers(self.text, self.bounds, np.array(columns, np.int64), mark)
+        wanted, separator = np.array(columns, np.int64), self.table.separator
+        values, fault = native.parse_numbers(self.text, self.bounds, wanted, "," if separator == ";" else ".")
+        if separator == ";":
+            self._refuse_thousands_points(columns)
+        elif fault and self._has_decimal_commas(fault[0], [fault[1], *columns[:_SAMPLE]]):
+            values, fault = native.parse_numbers(self.text, self.bounds, wanted, ",")
         if fault:
-            self.fail(*fault, "is not a number")
+            marked = re.fullmatch(r"-?\d+([.,\s']\d+)+", self[fault[0] :][:1].strings(fault[1])[0])
+            self.fail(
+                *fault, "is not a number" + " with a decimal point and no thousands marks" * bool(marked)
+            )
         if not np.isfinite(values).all():
             refused = (np.isnan(values) & (not missing)) | (np.isinf(values) & (not infinite))
             for row, index in np.argwhere(refused)[:1]:
@@ -78,11 +85,30 @@ class Rows:
         values = self.numbers(column)
         valid = (values >= low) & (values <= high) & (values == np.floor(values))
         self.require(valid, column, f"is not a whole number from {low:,} to {high:,}")
+        self.refuse_rounded(column, values)
         return values.astype(np.int64)
+
+    def refuse_rounded(self, column: int, values: Floats) -> None:
+        """Refuse whole numbers that were cut to a few digits, unless most of that size are written out."""
+        exponents = np.frombuffer(self.text, np.uint8).take(self.bounds[:, column, 1] - 3, mode="clip")
+        marked = np.flatnonzero(exponents == ord("+"))
+        rounded = marked[[dialect.is_rounded(field) for field in self[marked].strings(column)]]
+        if len(rounded) and 2 * len(rounded) >= np.count_nonzero(values >= values[rounded].min()):
+            self.fail(rounded[0], column, "may have lost digits to scientific notation (save them in full)")
+
+    def _has_decimal_commas(self, row: int, columns: Sequence[int]) -> bool:
+        near = self[max(0, row - _SAMPLE) : row + _SAMPLE]
+        fields = [field for column in columns for field in near.strings(column)]
+        return dialect.has_decimal_commas(fields) and not any("." in field[1:] for field in fields)
+
+    def _refuse_thousands_points(self, columns: Sequence[int]) -> None:
+        for column in columns[:_SAMPLE] if dialect.has_decimal_commas(self.table.first_row) else ():
+            grouped = np.array([*map(dialect.is_grouped_by_points, self[:_SAMPLE].strings(column))], bool)
+            self.require(~grouped, column, "has a point among decimal commas (save no thousands marks)")
 
     def strings(self, column: int) -> list[str]:
         fields = native.gather_strings(self.text, self.bounds[:, column])
-        return [field.replace('""', '"') for field in fields] if b'"' in self.text else fields
+        return list(map(_unquoted, fields)) if b'"' in self.text else fields
 
     def keys(self, column: int) -> Array:
         """Short fields as fixed-width bytes: the quick form for sorting and joining millions of IDs."""
@@ -93,7 +119,7 @@ class Rows:
     def labels(self, column: int) -> tuple[Ints, list[str]]:
         """A column with few distinct values, as codes and the values in order of appearance."""
         codes, labels = native.gather_labels(self.text, self.bounds[:, column])
-        return codes, [label.replace('""', '"') for label in labels]
+        return codes, list(map(_unquoted, labels))
 
     def require(self, valid: Bools, column: int, problem: str) -> None:
         if not valid.all():
@@ -114,26 +140,33 @@ class TextTable:
 
     Handles compression, a BOM, any line ending, quotes, stray blanks, and blank, `#`, `track` and
     `browser` lines. The first row decides between tabs, commas, semicolons and runs of blanks.
+    The row numbers that R and pandas add are dropped, and so is their header for a table that had none.
     """
 
-    def __init__(self, path: StrPath) -> None:
+    def __init__(self, path: StrPath, ids: Container[str] = (), fewest: int = 1) -> None:
+        """Numbers as row names are kept if they go with `ids`, or if the table needs them for `fewest`."""
         self.name = display_name(path)
         self.header: list[str] = []
         self.preamble: list[str] = []
         """The lines before the first row, such as a VCF's header."""
         self._stream = io.TextIOWrapper(open_input(path), encoding="utf-8-sig")
-        self._lines_passed = 0
+        self._lines_passed = self._dropped = 0
+        self._peeked: list[str] = []
+        self._placeholders: list[str] = []
         try:
             self._next_line = self._skip_filler(self.preamble)
             if not self._next_line:
                 raise DataError(f"{self.name} has no rows; check the step that wrote it")
             if re.match(r"\s*<(!doctype|html|\?xml)", self._next_line, re.IGNORECASE):
                 raise DataError(f"{self.name} is a web page, not a table; download it again")
+            if "\0" in self._next_line:
+                raise self._not_text(self._next_line.encode(), self._next_line.encode().index(0))
+            self.separator = dialect.separator_of(self._next_line)
+            self.first_row = self.split(self._next_line)
+            self._drop_additions(ids, fewest)
         except BaseException:
             self._stream.close()
             raise
-        self.separator = _separator_of(self._next_line)
-        self.first_row = self.split(self._next_line)
 
     def __enter__(self) -> Self:
         return self
@@ -149,7 +182,7 @@ class TextTable:
         fields = native.gather_strings(text, bounds[0]) if len(bounds) else []
         while fields and not fields[-1]:
             fields.pop()
-        return [field.replace('""', '"').strip() for field in fields]
+        return [_unquoted(field).strip() for field in fields]
 
     def commented_header(self) -> list[str]:
         """The names in a last comment such as `#CHROM POS ID`, if it has one per field of the first row."""
@@ -163,12 +196,13 @@ class TextTable:
         if any(map(is_number, self.first_row)) and self.commented_header():
             self.header = self.commented_header()
             return self.header
+        if any(map(is_number, self.first_row)) and self._placeholders:
+            self.header = self._placeholders
+            return self.header
         self.header = self.first_row
-        self._lines_passed += 1
-        self._next_line = self._skip_filler([])
+        self._pass_row()
         if not self._next_line and not may_be_empty:
             raise DataError(f"{self.name} has a header but no rows; check the step that wrote it")
-        self.first_row = self.split(self._next_line)
         if len(self.first_row) == len(self.header) + 1:
             self.header = ["", *self.header]
         return self.header
@@ -211,7 +245,7 @@ class TextTable:
         """
 
         def work(block: tuple[bytes, int]) -> list[T]:
-            if shortcut and (quick := shortcut(block[0])) is not None:
+            if shortcut and not self._dropped and (quick := shortcut(block[0])) is not None:
                 return [quick]
             rows = self._split_block(*block, width, fewest)
             return [parse(rows)] if len(rows) else []
@@ -235,11 +269,39 @@ class TextTable:
                 if not native.is_filler(line):
                     yield number, line.decode()
 
+    def _drop_additions(self, ids: Container[str], fewest: int) -> None:
+        header, rows = self.first_row, [self.split(line) for line in self._peek(_SAMPLE if ids else 2)]
+        while header and all(rows) and dialect.numbers_rows(header, rows):
+            names = header if len(rows[0]) > len(header) else header[1:]
+            bare = dialect.is_placeholder(names, rows[0][1:], True) and names[0] not in ids
+            if not bare and (len(names) < fewest or dialect.holds_ids(names, rows, ids)):
+                break
+            header, rows, self._dropped = names, [row[1:] for row in rows], self._dropped + 1
+        self.first_row = header
+        if rows and dialect.is_placeholder(header, rows[0], bool(self._dropped)):
+            self._placeholders = header
+            self._pass_row()
+
+    def _peek(self, count: int) -> list[str]:
+        """The next rows, which will be read again."""
+        rows: list[str] = []
+        with self._reading():
+            while len(rows) < count and len(self._peeked) < 100 and (line := self._line_from_stream()):
+                self._peeked.append(line)
+                rows += [] if native.is_filler(line.rstrip("\n").encode()) else [line]
+        return rows
+
+    def _pass_row(self) -> None:
+        self._lines_passed += 1
+        self._next_line = self._skip_filler([])
+        self.first_row = self.split(self._next_line)[self._dropped :]
+
     def _split_block(self, text: bytes, first_line: int, width: int | None, fewest: int | None) -> Rows:
-        most = 2**31 - 1 if width else len(self.header or self.first_row)
-        width = width or most
-        fewest = fewest or width
-        bounds, lines, fault = native.split_rows(text, self.separator, width, fewest, most)
+        exact, width = not width, width or len(self.header or self.first_row)
+        kept, fewest = width + self._dropped, (fewest or width) + self._dropped
+        bounds, lines, fault = native.split_rows(
+            text, self.separator, kept, fewest, kept if exact else 2**31 - 1
+        )
         if fault:
             line, fields = fault
             content = text.split(b"\n", line + 1)[line].decode()
@@ -247,14 +309,17 @@ class TextTable:
                 f"{self.name}, line {first_line + line}: {content[:60]!r} has {fields} "
                 f"field{'s' * (fields != 1)} where {fewest} are expected; correct or remove that row"
             )
-        return Rows(self, text, bounds, lines.astype(np.int64) + first_line)
+        return Rows(
+            self, text, np.ascontiguousarray(bounds[:, self._dropped :]), lines.astype(np.int64) + first_line
+        )
 
     def _blocks(self) -> Iterator[tuple[bytes, int]]:
         """Whole lines, and the number of the first."""
         while True:
             with self._reading():
-                block = self._next_line + self._stream.read(BLOCK_CHARS) + self._read_line()
-            self._next_line = ""
+                pieces = self._stream.read(BLOCK_CHARS), self._line_from_stream()
+            block = "".join([self._next_line, *self._peeked, *pieces])
+            self._next_line, self._peeked = "", []
             if not block:
                 return
             text = (block if block.endswith("\n") else block + "\n").encode()
@@ -266,7 +331,7 @@ class TextTable:
         size = 0
         with self._reading():
             while (line := self._read_line()) and native.is_filler(line.rstrip("\n").encode()):
-                skipped.append(line.strip())
+                skipped.append(line.strip().strip('"'))
                 self._lines_passed += 1
                 # Each line costs memory, however short.
                 if (size := size + len(line) + 64) > MAX_PREAMBLE_CHARS:
@@ -274,33 +339,27 @@ class TextTable:
         return line
 
     def _read_line(self) -> str:
+        return self._peeked.pop(0) if self._peeked else self._line_from_stream()
+
+    def _line_from_stream(self) -> str:
         line = self._stream.readline(MAX_LINE_CHARS)
         if len(line) == MAX_LINE_CHARS:
             raise DataError(f"{self.name} has a line past the limit of 16 MB; check that it is a table")
         return line
+
+    def _not_text(self, data: bytes, at: int) -> DataError:
+        before = data[max(0, at - 20) : at].rpartition(b"\n")[2].decode(errors="ignore")
+        place = f"byte {data[at]:#04x}" + f" after {before!r}" * bool(before)
+        unknown = f"not UTF-8 text ({place}); if it is a table, save it as UTF-8"
+        return DataError(f"{self.name} is {dialect.kind_of_binary(data) or unknown}")
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
         try:
             yield
         except UnicodeDecodeError as error:
-            raise DataError(
-                f"{self.name} is not UTF-8 text (byte {error.object[error.start]:#04x}); "
-                "if it is a table, save it as UTF-8"
-            ) from error
+            raise self._not_text(error.object, error.start) from error
         except DataError:
             raise
         except Exception as error:  # each decompressor has its own kind
             raise DataError(f"{self.name} is cut short or damaged ({error}); get it again") from error
-
-
-def _separator_of(line: str) -> str:
-    bare = re.sub(r'"[^"]*"', "x", line).strip(" \n")
-    if "\t" in bare.rstrip("\t") or (bare.endswith("\t") and not re.search("[ ,;]", bare)):
-        return "\t"
-    words = bare.split() or [""]
-    for mark in ";,":
-        # A blank-separated row may hold a list, such as a BED colour.
-        if mark in words[0] or (mark in bare and bare.count(mark) + 1 >= len(words) - words.count(mark)):
-            return mark
-    return " "

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +11,10 @@ from funtools.arrays import Array, Columns, Ints
 from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.genome import MAX_POSITION, Genome, build_named_in, known_builds, merge_genomes
-from funtools.io.bed import parse_intervals, pool_chromosomes
+from funtools.io.bed import chromosome_labels, parse_intervals, pool_chromosomes
+from funtools.io.chain import Chain
 from funtools.io.files import StrPath
+from funtools.io.gwas_fields import VCF_FIELDS, VCF_WIDTH, name_vcf_fields, parse_log_p, with_vcf_fields
 from funtools.io.table import Rows, TextTable, is_number
 from funtools.io.tsv import text_column
 
@@ -128,7 +129,8 @@ def read_variants(
     """Read variants in file order, lifted through `chain` if given.
 
     `extra` names further columns to keep. `optional` gives, by key, the spellings of columns to keep if they
-    are there. Both are kept as text, unless they are named in `numeric`.
+    are there. Both are kept as text, unless they are named in `numeric`. The key `log_p` gives the logs of
+    a column of p-values, however small.
     """
     with TextTable(path) as table:
         variants = parse_variants(table, extra, optional, numeric)
@@ -143,12 +145,18 @@ def parse_variants(
 ) -> Variants:
     """The same, for a caller that has opened the file to see what it holds."""
     layout = _layout_of(table)
+    asked = {name.upper() for names in (extra, *(optional or {}).values()) for name in names}
+    in_sample = not asked.isdisjoint(VCF_FIELDS) and name_vcf_fields(table)
     kept = {name: table.column(name) for name in extra}
     found = {key: table.find(*names) for key, names in (optional or {}).items()}
     kept |= {key: column for key, column in found.items() if column is not None}
-    width = 1 + max(column or 0 for column in [*vars(layout).values(), *kept.values()])
+    width = VCF_WIDTH if in_sample else 1 + max(at or 0 for at in [*vars(layout).values(), *kept.values()])
     fewest = min(width, 3) if layout.end and not table.header and not kept else width
-    blocks = list(table.map_blocks(partial(_parse_block, layout, kept, numeric), width, fewest))
+
+    def parse(rows: Rows) -> Variants:
+        return _parse_block(layout, kept, numeric, with_vcf_fields(rows) if in_sample else rows)
+
+    blocks = list(table.map_blocks(parse, width, fewest))
     codes, chromosomes = pool_chromosomes([(block.codes, block.chromosomes) for block in blocks])
     return Variants(
         table.name,
@@ -214,13 +222,16 @@ def _parse_block(layout: _Layout, extra: dict[str, int], numeric: Collection[str
     kept = {
         name: rows.numbers(column, missing=True) if name in numeric else text_column(rows.strings(column))
         for name, column in extra.items()
+        if name != "log_p"
     }
+    if "log_p" in extra:
+        kept["log_p"] = parse_log_p(rows, extra["log_p"])
     return Variants(rows.table.name, chromosomes, codes, positions, ids, extra=kept, lengths=lengths)
 
 
 def _parse_places(rows: Rows, chrom: int, pos: int) -> tuple[Ints, list[str], Ints]:
     """A row without a single place is unplaced: the GWAS Catalog has empty ones, `6;6` and `1 x 2`."""
-    codes, labels = rows.labels(chrom)
+    codes, labels = chromosome_labels(rows, chrom)
     labels = ["NA" if not label or ";" in label or " x " in label else label for label in labels]
     placed = np.flatnonzero(np.array([label != "NA" for label in labels])[codes])
     placed = placed[~np.isnan(rows[placed].numbers(pos, missing=True))]
@@ -270,11 +281,9 @@ def _declared_genome(table: TextTable, layout: _Layout) -> Genome | None:
     return replace(known_builds()[build], source=table.name) if build in known_builds() else None
 
 
-def lift(variants: Variants, chain: StrPath) -> Variants:
+def lift(variants: Variants, chain: StrPath | Chain) -> Variants:
     """Move variants to the chain's target build. Those that map to no place, or to several, are unplaced."""
-    from funtools.io.chain import Chain
-
-    mapping = Chain(chain)
+    mapping = chain if isinstance(chain, Chain) else Chain(chain)
     try:
         variants.check_against(mapping.source)
     except DataError as error:
@@ -287,7 +296,7 @@ def lift(variants: Variants, chain: StrPath) -> Variants:
         moved = positions[rows] > 0
         codes[rows[moved]] = len(names) + targets[moved]
     codes, names = pool_chromosomes([(codes, [*names, *mapping.target])])
-    note(f"lifted {np.count_nonzero(positions):,} of {len(variants):,} variants with {chain}")
+    note(f"lifted {np.count_nonzero(positions):,} of {len(variants):,} variants with {mapping.name}")
     return replace(variants, chromosomes=names, codes=codes, positions=positions, genome=mapping.target)
 
 
