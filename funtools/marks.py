@@ -1,7 +1,7 @@
 """The names of marks, and how a file's name gives its tissue and mark."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 DNASE, ATAC = "DNase", "ATAC"
@@ -40,6 +40,32 @@ def standard_marks(marks: Iterable[str]) -> list[str]:
     """One tissue's marks in their usual spelling, with ATAC standing in for DNase where that is absent."""
     names = [standard_mark(mark) for mark in marks]
     return [DNASE if name == ATAC and DNASE not in names else name for name in names]
+
+
+def split_track_names(names: Sequence[str]) -> list[tuple[str, str]]:
+    """The two sides of each `<individual>_<mark>`, either of which may hold `_`. One may come out empty."""
+    pairs = [_split_at_mark(name.split("_")) for name in names]
+    known = set(pairs)
+    individuals = {individual for individual, _ in pairs}
+
+    def shortened(individual: str, mark: str) -> tuple[str, str]:
+        # Beside P1_H3K27ac, P1_my_factor is a mark of P1; P1_2_H3K27ac is not.
+        for cut in re.finditer("_", individual):
+            if (first := individual[: cut.start()]) in individuals and (first, mark) not in known:
+                return first, f"{individual[cut.end() :]}_{mark}"
+        return individual, mark
+
+    return [pair if _is_known(pair[1].partition("_")[0]) else shortened(*pair) for pair in pairs]
+
+
+def _split_at_mark(words: list[str]) -> tuple[str, str]:
+    """Before the last word that is a known mark, or else before the last word."""
+    start = max((at for at, word in enumerate(words) if _is_known(word)), default=len(words) - 1)
+    return "_".join(words[:start]), "_".join(words[start:])
+
+
+def _is_known(mark: str) -> bool:
+    return _IN_NAME.fullmatch(mark) is not None
 
 
 def parse_track_name(path: str) -> tuple[str | None, str | None]:

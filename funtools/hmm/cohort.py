@@ -15,7 +15,7 @@ from funtools.arrays import Array
 from funtools.bins import WINDOW_BINS, Grid, Window
 from funtools.errors import DataError
 from funtools.feedback import listing, note
-from funtools.genome import MAX_POSITION, Genome, merge_genomes
+from funtools.genome import MAX_POSITION, Genome, autosomes, merge_genomes
 from funtools.hmm.chain import MISSING
 from funtools.hmm.model import Track, track_columns, tracks_named
 from funtools.io.binned import BinnedTracks
@@ -120,7 +120,10 @@ def open_cohort(
             controls = read_matrices([file for file in texts if file not in signals], False, scratch)
             size = next(iter(sizes), usual_bin_size or DEFAULT_BIN_SIZE)
             cohorts += _text_cohorts(read_matrices(signals, kind == "calls", scratch), controls, size)
-        yield replace(_join(cohorts), inputs=files, bin_size_known=bool(sizes))
+        joined = _join(cohorts)
+        if texts:
+            _check_gaps(joined)
+        yield replace(joined, inputs=files, bin_size_known=bool(sizes))
 
 
 def _list_files(paths: Sequence[StrPath], kind: Kind) -> list[str]:
@@ -226,6 +229,26 @@ def _join(cohorts: list[Cohort]) -> Cohort:
     if not result.chromosomes:
         raise DataError(f"{first.grid.genome.source} has no data; check the step that wrote it")
     return result
+
+
+def _check_gaps(cohort: Cohort) -> None:
+    """A track may lack a sex chromosome or a scaffold, and a cell any chromosome; else a file is at fault."""
+    cells: dict[str, set[str]] = {}
+    for column in cohort.columns:
+        cells.setdefault(column.track.sample * cohort.concatenated, set()).update(column.parts)
+    everywhere, gaps = cohort.chromosomes, {}
+    expected = set(autosomes(everywhere))
+    for column in cohort.columns:
+        if lacking := [chrom for chrom in everywhere if chrom not in column.parts]:
+            gaps[column.track.name] = lacking
+            if faults := [c for c in lacking if c in expected & cells[column.track.sample * cohort.concatenated]]:
+                raise DataError(
+                    f"no file has {column.track.name} on {listing(faults, 4)}, though other tracks are there; "
+                    f"add its file or column (of {MISSING if cohort.kind == 'calls' else -1} if it is missing)"
+                )
+    if gaps:
+        places = listing(list(dict.fromkeys(chrom for lacking in gaps.values() for chrom in lacking)), 4)
+        note(f"taken as missing on some of {places}, for want of a file or column: {listing([*gaps], 4)}")
 
 
 def _spellings(cohort: Cohort, grid: Grid) -> dict[str, str]:

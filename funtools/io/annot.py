@@ -19,6 +19,10 @@ from funtools.io.table import Rows, TextTable, header_key, is_number
 _LARGEST = 1e12
 
 
+def _is_value(field: str) -> bool:
+    return is_number(field) or field.upper() in ("TRUE", "FALSE", "NA")
+
+
 def is_annot(path: str) -> bool:
     """Whether a file is a table of SNPs, and not intervals or stored scores."""
     if re.search(r"\.annot(\.\w+)?$", path, re.IGNORECASE) or ("@" in path and not os.path.exists(path)):
@@ -26,8 +30,8 @@ def is_annot(path: str) -> bool:
     if not os.path.isfile(path) or input_format(path) != "text":
         return False
     with TextTable(path) as table:
-        if any(map(is_number, table.first_row)):
-            return len(table.first_row) < 3 and all(map(is_number, table.first_row))
+        if any(map(_is_value, table.first_row)):
+            return len(table.first_row) < 3 and all(map(_is_value, table.first_row))
         return not {"start", "chromstart"} & set(map(header_key, table.first_row))
 
 
@@ -64,7 +68,7 @@ class Annot:
             note(f"{self.source}: {absent:,} missing values count as 0")
 
     def _read_names(self, table: TextTable, lone_name: str) -> tuple[SnpColumns, list[int]]:
-        if all(map(is_number, table.first_row)) and not table.commented_header():
+        if all(map(_is_value, table.first_row)) and not table.commented_header():
             keys, header = SnpColumns(), [f"{lone_name}{n}" for n in range(1, len(table.first_row) + 1)]
         else:
             header = table.read_header()

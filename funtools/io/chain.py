@@ -2,13 +2,14 @@
 
 import os
 import re
-import tempfile
 
 import numpy as np
 
 from funtools.arrays import Ints
 from funtools.errors import DataError
 from funtools.genome import Genome
+from funtools.io.files import open_output
+from funtools.io.scratch import scratch_directory
 from funtools.io.table import TextTable
 
 
@@ -32,10 +33,10 @@ class Chain:
         self.target = Genome({head[2]: int(head[3]) for head in heads}, f"the target of {table.name}")
         try:
             # The library takes only a plain or gzipped file, and a pipe cannot be read again.
-            with tempfile.NamedTemporaryFile("w", encoding="utf-8") as copy:
-                copy.write(text)
-                copy.flush()
-                self._lifter = ChainFile(copy.name, one_based=True)
+            with scratch_directory() as folder:
+                with open_output(f"{folder}/clean.chain") as copy:
+                    copy.write(text.encode())
+                self._lifter = ChainFile(f"{folder}/clean.chain", one_based=True)
         except (ValueError, RuntimeError, IndexError) as error:
             raise DataError(f"{table.name} is damaged ({error}); download it again") from error
 

@@ -16,7 +16,7 @@ _NOT_TEXT = {
     b"\xfe\xff": "not UTF-8 but UTF-16; save it as UTF-8",
     b"\x89HDF": "an HDF5 file, but text is needed here; write its table with `funtools export`",
     b"BCF\2": "BCF, but text is needed here; give it as <(bcftools view FILE)",
-    b"\x6c\x1b": "PLINK's binary genotypes, but text is needed here; for the variants, give its .bim",
+    b"\x6c\x1b": "PLINK's binary genotypes, not text; give its prefix to --bfile, or its .bim as variants",
     b"PAR1": "Parquet; save it as tab-separated text",
 }
 _MONTH = "(jan|feb|mar|mär|mrz|apr|may|jun|jul|aug|sept?|oct|okt|nov|dec|dez)"

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 import sys
 import tempfile
 import threading
@@ -9,10 +10,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import BinaryIO, Literal, cast
 
-from funtools.errors import DataError, UsageError
-from funtools.io.scratch import is_workspace, workspace
+from funtools.errors import DataError, FuntoolsError, UsageError
+from funtools.io.csvout import CsvStream
+from funtools.io.scratch import is_workspace, scratch_directory, workspace
 from funtools.stopping import undisturbed
 
 StrPath = str | os.PathLike[str]
@@ -77,9 +79,32 @@ def open_input(path: StrPath) -> BinaryIO:
     return xopen("/dev/stdin" if os.fspath(path) == "-" else written(path), "rb", threads=0)
 
 
+def first_bytes(path: StrPath, count: int) -> bytes:
+    """The start of a regular file, decompressed if need be."""
+    try:
+        with open_input(path) as file:
+            return file.read(count)
+    except FuntoolsError:
+        raise
+    except Exception as error:  # each decompressor has its own kind
+        raise DataError(f"{path} is cut short or damaged ({error}); get it again") from error
+
+
+def save_if_piped(path: str, stack: ExitStack) -> str:
+    """A file of the same name and content, for a reader that must open it twice."""
+    if path != "-" and (os.path.isfile(path) or os.path.isdir(path) or not os.path.exists(path)):
+        return path
+    copy = os.path.join(stack.enter_context(scratch_directory()), file_stem(path))
+    with open("/dev/stdin" if path == "-" else path, "rb") as pipe, _blaming(copy), open(copy, "wb") as file:
+        shutil.copyfileobj(pipe, file)
+    return copy
+
+
 def check_writable(path: StrPath) -> None:
     """Fail now, not after long work, if `path` cannot be written."""
     target = Path(os.path.realpath(path))
+    if text_suffix(path) in (".xlsx", ".xlsm", ".xls", ".ods"):
+        raise UsageError(f"cannot write a workbook such as {path}; spreadsheets open -o NAME.csv")
     if target.is_dir():
         raise DataError(f"{path} is a directory; name a file to write")
     if not _is_stream(path) and not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
@@ -236,7 +261,7 @@ class Room:
 
 
 def open_output(path: StrPath | None) -> AbstractContextManager[BinaryIO]:
-    """Where text goes: stdout for None or `-`, else a file, gzipped if it ends in `.gz`."""
+    """Where text goes: stdout for None or `-`, else a file, as CSV or gzipped if its name says so."""
     require_format(path, "text")
     return _stdout() if path is None or os.fspath(path) == "-" else _text_file(path)
 
@@ -251,9 +276,8 @@ def _stdout() -> Iterator[BinaryIO]:
 def _text_file(path: StrPath) -> Iterator[BinaryIO]:
     from xopen import xopen
 
-    with replacing(path) as temporary, open(temporary, "ab") as file:
+    with replacing(path) as temporary, open(temporary, "ab") as file, ExitStack() as stack:
+        out: BinaryIO = file
         if os.fspath(path).lower().endswith(".gz"):
-            with xopen(file, "wb", compresslevel=1, threads=0, format="gz") as compressed:
-                yield compressed
-        else:
-            yield file
+            out = stack.enter_context(xopen(file, "wb", compresslevel=1, threads=0, format="gz"))
+        yield cast(BinaryIO, CsvStream(out)) if text_suffix(path) == ".csv" else out

@@ -10,6 +10,7 @@ from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.genome import MAX_POSITION
 from funtools.io.bed import parse_chromosomes, parse_intervals, pool_chromosomes
+from funtools.io.dialect import refuse_dates, whole_label
 from funtools.io.files import StrPath
 from funtools.io.table import Rows, TextTable, is_number
 from funtools.io.tsv import text_column
@@ -78,6 +79,7 @@ def read_genes(path: StrPath, coding_only: bool = True, stranded: bool = True) -
         text_column(rows.strings(columns[key]) if key in columns else [""] * len(rows))
         for key in ("name", "id")
     )
+    refuse_dates(names, table.name)
     unnamed = (names == "") | (names == "NA") | (names == ".")
     return Genes(table.name, chromosomes, codes, tss, strands, np.where(unnamed, ids, names), ids)
 
@@ -151,7 +153,7 @@ def _read_gtf(table: TextTable, coding_only: bool) -> Genes:
         sites = coding
     (chroms, ids), (tss, strand, names, _) = zip(*sites, strict=True), zip(*sites.values(), strict=True)
     distinct, codes = np.unique(chroms, return_inverse=True)
-    codes, chromosomes = pool_chromosomes([(codes, distinct.tolist())])
+    codes, chromosomes = pool_chromosomes([(codes, [*map(whole_label, distinct.tolist())])])
     return Genes(
         table.name, chromosomes, codes, np.array(tss), np.array(strand), text_column(names), text_column(ids)
     )

@@ -259,6 +259,7 @@ def open_panel(
     name = re.sub(r"\.(bed|bim|fam)$", "", os.fspath(prefix))
     if existing(os.fspath(prefix) + ".bed"):
         name = os.fspath(prefix)
+    _refuse_pgen(name, chromosomes)
     filesets = [_open_fileset(part) for part in expand_prefix(name, ".bed", chromosomes).values()]
     people = filesets[0].people
     for fileset in filesets[1:]:
@@ -277,6 +278,15 @@ def open_panel(
                 )
             note(f"{path} leaves {len(people):,} of {len(filesets[0].people):,} people")
     return Panel(name, filesets, people)
+
+
+def _refuse_pgen(prefix: str, chromosomes: Sequence[str] | None) -> None:
+    first = re.sub(r"\.(pgen|pvar|psam)$", "", prefix).replace("@", (chromosomes or ["1"])[0])
+    if os.path.isfile(first + ".pgen") and (prefix.endswith(".pgen") or not existing(first + ".bed")):
+        raise DataError(
+            f"{first}.pgen is PLINK 2's format, which is not read; convert it with "
+            f"`plink2 --pfile {first} --max-alleles 2 --make-bed --out {first}`, and give that prefix"
+        )
 
 
 def _listed(path: StrPath, people: Sequence[tuple[str, str]]) -> set[tuple[str, str]]:

@@ -11,30 +11,24 @@ from funtools.arrays import Bools
 from funtools.errors import DataError
 from funtools.genome import Genome, sorted_genome
 from funtools.io.bed import Intervals, parse_intervals, skip_bed_header
-from funtools.io.files import StrPath, input_format, open_input
+from funtools.io.files import StrPath, first_bytes, input_format
 from funtools.io.table import Rows, TextTable, is_number
 
 Content = Literal["bam", "signal", "reads", "peaks", "intervals"]
 
+_ALIGNMENTS = (b"BAM\1", b"CRAM", b"@HD\t", b"@SQ\t", b"@RG\t", b"@PG\t", b"@CO\t")
 _SNIFFED_ROWS = 1000
 _LONGEST_READ = 1000
 
 
 def content_of(path: StrPath) -> Content:
-    """What a file holds. `intervals` is a BED that could be either fragments or peaks."""
+    """What a file holds. `bam` includes CRAM and SAM; `intervals` is a BED of fragments or of peaks."""
     if not os.path.isfile(path):
         raise DataError(f"{path} is not a regular file; save it first, as it is read more than once")
     if input_format(path) != "text":
         return "signal"
     suffixes = {suffix.lower() for suffix in Path(path).suffixes[-2:]}
-    try:
-        with open_input(path) as file:
-            head = file.read(4)
-    except Exception as error:  # each decompressor has its own kind
-        raise DataError(f"{path} is cut short or damaged ({error}); get it again") from error
-    if head == b"CRAM" or head in (b"@HD\t", b"@SQ\t"):
-        raise DataError(f"{path} is CRAM or SAM; convert it with `samtools view -b`")
-    if head == b"BAM\1":
+    if first_bytes(path, 4) in _ALIGNMENTS:
         return "bam"
     if suffixes & {".narrowpeak", ".broadpeak", ".gappedpeak"}:
         return "peaks"

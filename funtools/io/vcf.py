@@ -1,5 +1,6 @@
 """The genotypes of a VCF, as a temporary PLINK panel."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ import numpy as np
 from funtools._native.vcf import pack_genotypes
 from funtools.errors import DataError
 from funtools.genome import MAX_POSITION
-from funtools.io.files import StrPath, open_output
+from funtools.io.files import StrPath, first_bytes, open_output
 from funtools.io.plink import Panel, open_panel, parse_ids
 from funtools.io.scratch import scratch_directory
 from funtools.io.table import Rows, TextTable
@@ -33,8 +34,30 @@ def open_vcf(paths: Sequence[StrPath]) -> Iterator[Panel]:
         yield panel
 
 
+@contextmanager
+def _as_text(path: StrPath) -> Iterator[TextTable]:
+    """A BCF passes through a temporary VCF."""
+    if not (os.path.isfile(path) and first_bytes(path, 3) == b"BCF"):
+        with TextTable(path) as table:
+            yield table
+        return
+    from pysam import bcftools
+    from pysam.utils import SamtoolsError
+
+    with scratch_directory() as folder:
+        try:
+            bcftools.view("-Oz1", "-o", f"{folder}/calls.vcf.gz", os.path.abspath(path), catch_stdout=False)
+        except SamtoolsError as error:
+            raise DataError(
+                f"cannot turn {path} into a VCF in TMPDIR; check that it is whole, and that there is room"
+            ) from error
+        with TextTable(f"{folder}/calls.vcf.gz") as table:
+            table.name = os.fspath(path)
+            yield table
+
+
 def _convert(path: StrPath, prefix: str) -> tuple[str, list[str]]:
-    with TextTable(path) as table, open_output(f"{prefix}.bed") as bed, open_output(f"{prefix}.bim") as bim:
+    with _as_text(path) as table, open_output(f"{prefix}.bed") as bed, open_output(f"{prefix}.bim") as bim:
         headings = [line for line in table.preamble if line.upper().startswith("#CHROM")]
         table.header = table.split(headings[-1]) if headings else []
         people = table.header[_FIXED:]
@@ -57,7 +80,11 @@ def _parse(rows: Rows) -> tuple[bytes, bytes]:
     """The lines of the .bim and the bytes of the .bed."""
     codes, formats = rows.labels(_FORMAT)
     has_calls = np.array([keys.split(":")[0] == "GT" for keys in formats])[codes]
-    rows.require(has_calls, _FORMAT, "does not begin with GT (dosages alone are not read)")
+    if not has_calls.all():
+        raise DataError(
+            f"{rows.table.name}, line {rows.lines[has_calls.argmin()]}: the FORMAT does not begin with GT, and "
+            "dosages alone are not read; make calls with `plink2 --vcf FILE dosage=DS --make-bed`, for --bfile"
+        )
     codes, lists = rows.labels(_ALT)
     alternatives = [text.split(",") for text in lists]
     sizes = np.array([len(each) for each in alternatives])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Case:
-    """`{}` in the command stands for the file; without it, the command finds the file by a prefix or sheet."""
+    """`{}` in the command stands for the file; without it, a prefix or a sheet names the file."""
 
     file: str
     shape: str

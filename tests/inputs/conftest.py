@@ -159,10 +159,7 @@ def write_states():
     write("names.txt", [[name] for name in EPIGENOMES])
     write("clusters.tsv", [("epigenome", "cluster"), *((name, name[:-1]) for name in EPIGENOMES)])
     run("csp fit csp/states -o csp.h5")
-    two = [f"csp/states/{name}.bed" for name in EPIGENOMES]
-    run(
-        f"csp predict {' '.join(two)} --model csp.h5 --variants csp/catalog.tsv --bfile gwas/panel -o predictor.h5"
-    )
+    run("csp predict csp/states --model csp.h5 --variants csp/catalog.tsv --bfile gwas/panel -o predictor.h5")
 
 
 def write_genes():
