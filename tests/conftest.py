@@ -32,8 +32,8 @@ class Run:
 def run_funtools(*arguments, code=0):
     words = list(map(str, arguments))
     result = CliRunner().invoke(build_app(words), words, catch_exceptions=False)
-    assert result.exit_code == code, result.stderr
-    if code == 1:
+    assert code in (None, result.exit_code), result.stderr
+    if result.exit_code == 1:
         assert result.stderr.count("funtools: error:") == 1
         assert result.stderr.splitlines()[-1].startswith("funtools: error:")
     return Run(result.exit_code, result.stdout, result.stderr)

@@ -14,7 +14,7 @@ from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.genome import chromosome_key
 from funtools.io.annot import Annot, is_annot
-from funtools.io.files import StrPath, file_stem
+from funtools.io.files import StrPath, file_stem, save_if_piped
 from funtools.io.plink import Panel
 from funtools.io.prefixes import existing, expand_prefix, split_name
 from funtools.io.snps import Snps, match_snps
@@ -148,7 +148,8 @@ def open_annotations(
     """Open SCORES and `.annot` files. `reach` has the last SNP of each chromosome that will be read."""
     groups: list[_ScoreColumns | _AnnotColumns] = []
     with ExitStack() as stack:
-        for by_snp, run in groupby(map(str, paths), lambda path: is_annot(split_name(path)[1])):
+        files = [f"{name}=" * bool(name) + save_if_piped(path, stack) for name, path in map(split_name, paths)]
+        for by_snp, run in groupby(files, lambda path: is_annot(split_name(path)[1])):
             if by_snp:
                 groups += [_AnnotColumns(*split_name(path), panel, reach.chromosomes) for path in run]
             else:
