@@ -241,10 +241,12 @@ def _check_gaps(cohort: Cohort) -> None:
     for column in cohort.columns:
         if lacking := [chrom for chrom in everywhere if chrom not in column.parts]:
             gaps[column.track.name] = lacking
-            if faults := [c for c in lacking if c in expected & cells[column.track.sample * cohort.concatenated]]:
+            if faults := [
+                c for c in lacking if c in expected & cells[column.track.sample * cohort.concatenated]
+            ]:
                 raise DataError(
-                    f"no file has {column.track.name} on {listing(faults, 4)}, though other tracks are there; "
-                    f"add its file or column (of {MISSING if cohort.kind == 'calls' else -1} if it is missing)"
+                    f"no file has {column.track.name} on {listing(faults, 4)} beside the other tracks; "
+                    f"add its file or column (of {MISSING if cohort.kind == 'calls' else -1} if unknown)"
                 )
     if gaps:
         places = listing(list(dict.fromkeys(chrom for lacking in gaps.values() for chrom in lacking)), 4)

@@ -58,12 +58,19 @@ class Bam:
         from pysam.utils import SamtoolsError
 
         with scratch_directory() as folder:
-            options = ["-1", "-@", str(thread_count() - 1), *["--input-fmt-option", _CRAM_FIELDS] * self._is_cram]
+            options = [
+                "-1",
+                "-@",
+                str(thread_count() - 1),
+                *["--input-fmt-option", _CRAM_FIELDS] * self._is_cram,
+            ]
             try:
-                samtools.view(*options, "-o", f"{folder}/reads.bam", os.path.abspath(self.name), catch_stdout=False)
+                samtools.view(
+                    *options, "-o", f"{folder}/reads.bam", os.path.abspath(self.name), catch_stdout=False
+                )
             except SamtoolsError as error:
                 raise DataError(
-                    f"cannot turn {self.name} into a BAM in TMPDIR; check that it is whole, and that there is room"
+                    f"cannot turn {self.name} into a BAM; check that it is whole, and that TMPDIR has room"
                 ) from error
             yield from Bam(f"{folder}/reads.bam").records()
 

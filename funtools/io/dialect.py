@@ -102,8 +102,10 @@ def is_placeholder(header: Fields, row: Fields, numbered: bool) -> bool:
 
 def holds_ids(header: Fields, rows: Sequence[Fields], ids: Container[str]) -> bool:
     """Whether row names that are numbers are needed: as `ids`, or to name the rows under a header of them."""
+    if sum(name in ids for name in header) > 1:
+        return header[0] in ids
     first, second = (len({row[at] for row in rows if row[at:] and row[at] in ids}) for at in (0, 1))
-    return header[0] in ids or first > second
+    return first > second
 
 
 def refuse_dates(names: Iterable[str], source: str) -> None:

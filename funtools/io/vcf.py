@@ -49,7 +49,7 @@ def _as_text(path: StrPath) -> Iterator[TextTable]:
             bcftools.view("-Oz1", "-o", f"{folder}/calls.vcf.gz", os.path.abspath(path), catch_stdout=False)
         except SamtoolsError as error:
             raise DataError(
-                f"cannot turn {path} into a VCF in TMPDIR; check that it is whole, and that there is room"
+                f"cannot turn {path} into a VCF; check that it is whole, and that TMPDIR has room"
             ) from error
         with TextTable(f"{folder}/calls.vcf.gz") as table:
             table.name = os.fspath(path)
@@ -82,8 +82,8 @@ def _parse(rows: Rows) -> tuple[bytes, bytes]:
     has_calls = np.array([keys.split(":")[0] == "GT" for keys in formats])[codes]
     if not has_calls.all():
         raise DataError(
-            f"{rows.table.name}, line {rows.lines[has_calls.argmin()]}: the FORMAT does not begin with GT, and "
-            "dosages alone are not read; make calls with `plink2 --vcf FILE dosage=DS --make-bed`, for --bfile"
+            f"{rows.table.name}, line {rows.lines[has_calls.argmin()]}: FORMAT does not begin with GT, and "
+            "dosages alone are not read; give --bfile from `plink2 --vcf FILE dosage=DS --make-bed`"
         )
     codes, lists = rows.labels(_ALT)
     alternatives = [text.split(",") for text in lists]

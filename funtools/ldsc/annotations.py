@@ -148,7 +148,9 @@ def open_annotations(
     """Open SCORES and `.annot` files. `reach` has the last SNP of each chromosome that will be read."""
     groups: list[_ScoreColumns | _AnnotColumns] = []
     with ExitStack() as stack:
-        files = [f"{name}=" * bool(name) + save_if_piped(path, stack) for name, path in map(split_name, paths)]
+        files = [
+            f"{name}=" * bool(name) + save_if_piped(path, stack) for name, path in map(split_name, paths)
+        ]
         for by_snp, run in groupby(files, lambda path: is_annot(split_name(path)[1])):
             if by_snp:
                 groups += [_AnnotColumns(*split_name(path), panel, reach.chromosomes) for path in run]

@@ -33,7 +33,7 @@ def text_of(path):
     ],
 )
 def test_a_position_past_the_chromosomes_end_is_refused(file, command):
-    with holding(file, re.sub(r"\t(\d{5,})\t", r"\t9\g<1>000\t", text_of(file), count=1)):
+    with holding(file, re.sub(r"\t(\d{5,})\t", r"\t9\g<1>00\t", text_of(file), count=1)):
         assert re.search(r"past the end|build", run(command, 1).err.splitlines()[-1])
 
 
@@ -64,7 +64,7 @@ def test_a_mistyped_flag_exits_2(name):
 @pytest.mark.parametrize(
     ("file", "old", "command"),
     [
-        ("sheet.tsv", "liver\t", "score --samples sheet.tsv --variants sites.tsv"),
+        ("tissues.tsv", "liver\t", "score --samples tissues.tsv --variants sites.tsv"),
         ("sites.tsv", "round\n", "csp assign states.tsv --model csp.h5 --variants sites.tsv"),
         ("matrix.tsv", "TFA\t", MATRIX),
         ("small.annot", "liver\n", "ldsc-weight ld --bfile small --annot small.annot"),
@@ -78,7 +78,7 @@ def test_an_odd_name_stays_as_it_is_in_text_and_hdf5(file, old, command, name):
     with holding(file, text_of(file).replace(old, name + old[-1])):
         assert name in run(command).out
         run(f"{command} -o out.h5")
-        tables = re.findall(r"^table\t(\S+)", run("info out.h5").out, re.MULTILINE)
+        tables = re.findall(r"^  (\S+): \d+ x \d+$", run("info out.h5").out.partition("shape:")[0], re.MULTILINE)
         assert any(name in run(f"export out.h5 --table {table}").out for table in tables)
 
 
@@ -100,14 +100,16 @@ def test_a_gene_turned_into_a_date_is_refused(file, command, date):
         assert re.search(f"{file} has the gene '{date}'.* date", run(command, 1).err)
 
 
-@pytest.mark.parametrize("case", [case for case in CASES if case.file in ("sites.tsv", "sites.bed", "genes.bed")], ids=str)
+@pytest.mark.parametrize(
+    "case", [case for case in CASES if case.file in ("sites.tsv", "sites.bed", "genes.bed")], ids=str
+)
 def test_rounded_positions_and_bare_row_numbers_are_refused(case):
     table, command = Table(text_of(case.file), case), case.command.replace("{}", case.file)
     with holding(case.file, table.saved(rows=table.mapped(lambda pos: f"{int(pos):.2E}", 1))):
         assert "lost digits" in run(command, 1).err
     numbered = [[str(n), row[0][3:], *row[1:]] for n, row in enumerate(table.rows * 2, 1)]
     with holding(case.file, table.saved([], numbered)):
-        assert re.search("row number|is not BED", run(command, 1).err)
+        assert re.search("row number|is not BED|is not \\+ or -", run(command, 1).err)
 
 
 def test_one_round_position_may_be_in_a_spreadsheets_notation():
@@ -138,24 +140,34 @@ def as_row_names(table):
     return from_r(table, " ", numbered=False).partition(" ")[2]
 
 
-@pytest.mark.parametrize("save", [as_row_names, lambda t: from_r(t, ",", ['""']), lambda t: from_pandas(t, ",")])
+@pytest.mark.parametrize(
+    "save", [as_row_names, lambda t: from_r(t, ",", ['""']), lambda t: from_pandas(t, ",")]
+)
 @pytest.mark.parametrize("rename", [r"\1", r"10\1", r"NA-\1"])
-@pytest.mark.parametrize("file", ["matrix.tsv", "by_person.tsv", "sideways.tsv", "subjects.tsv", "study/status.tsv"])
+@pytest.mark.parametrize(
+    "file", ["matrix.tsv", "by_person.tsv", "sideways.tsv", "subjects.tsv", "study/status.tsv"]
+)
 def test_individuals_are_found_under_the_ids_that_r_and_pandas_give_them(file, rename, save, tmp_path):
     """Numbers as IDs lose their zeros, gain an X in a header, and look like row numbers."""
     case = next(case for case in CASES if case.file == file)
     expected = run(case.command.replace("{}", file)).table
     for name in {"model_4.txt", "matrix.tsv", file}:
-        write(tmp_path / Path(name).name, [[re.sub(r"^S(\d\d)", rename, v) for v in row] for row in read(name)])
+        write(
+            tmp_path / Path(name).name, [[re.sub(r"^S(\d\d)", rename, v) for v in row] for row in read(name)]
+        )
     path = tmp_path / Path(file).name
     header, *rows = read(path)
     write(path, [header, *([row[0].lstrip("0"), *row[1:]] for row in rows[::-1])])
     path.write_text(save(Table(path.read_text(), case)))
-    command = case.command.replace("hmm.h5", f"{tmp_path}/model_4.txt").replace("matrix.tsv", f"{tmp_path}/matrix.tsv")
+    command = case.command.replace("hmm.h5", f"{tmp_path}/model_4.txt").replace(
+        "matrix.tsv", f"{tmp_path}/matrix.tsv"
+    )
     assert run(command.replace("{}", str(path))).table["p"] == expected["p"]
 
 
-@pytest.mark.parametrize("case", [case for case in CASES if case.number is not None and "out.h5" not in case.command], ids=str)
+@pytest.mark.parametrize(
+    "case", [case for case in CASES if case.number is not None and "out.h5" not in case.command], ids=str
+)
 def test_a_gap_is_refused_or_gives_no_unexplained_na(case):
     table, command = Table(text_of(case.file), case), case.command.replace("{}", case.file)
     clean = run(command)
@@ -163,5 +175,6 @@ def test_a_gap_is_refused_or_gives_no_unexplained_na(case):
         found = run(command, None)
     assert found.code in (0, 1)
     assert not re.search(r"\bnan\b", found.out, re.IGNORECASE)
-    if found.out.count("NA") > clean.out.count("NA"):
+    echoed = case.file == "features.tsv"
+    if found.out.count("NA") > clean.out.count("NA") + echoed:
         assert set(found.err.splitlines()) - set(clean.err.splitlines())

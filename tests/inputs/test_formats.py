@@ -40,11 +40,13 @@ def write_cram(bam, address):
     """Its header says that the reference is at `address`; the file that it was packed with is gone."""
     fasta, cram = bam.with_name("genome.fa"), bam.with_suffix(".cram")
     with pysam.AlignmentFile(bam) as reads:
-        fasta.write_text("".join(f">{sq['SN']}\n{'ACGT' * (sq['LN'] // 4 + 1):.{sq['LN']}}\n" for sq in reads.header["SQ"]))
+        fasta.write_text(
+            "".join(f">{sq['SN']}\n{'ACGT' * (sq['LN'] // 4 + 1):.{sq['LN']}}\n" for sq in reads.header["SQ"])
+        )
     pysam.view("-C", "-T", str(fasta), "-o", str(cram), str(bam), catch_stdout=False)
     header = pysam.view("-H", str(cram)).replace(str(fasta), address)
     bam.with_name("header.sam").write_text(header)
-    cram.write_bytes(pysam.reheader(str(bam.with_name("header.sam")), str(cram)))
+    pysam.reheader("-i", str(bam.with_name("header.sam")), str(cram))
     fasta.unlink()
     return cram
 
@@ -111,16 +113,23 @@ def test_csv_keeps_names_as_text_and_reads_back(tmp_path):
     assert [float(value) for _, value in rows] == pytest.approx(values)
     with TextTable(path) as table:
         assert (table.read_header(), table.read().strings(0)) == (["=name", "x"], NAMES)
-    assert as_csv(b"-inf\t-5\t+\t=5\n") == b"-inf,-5,+,\"'=5\"\n"
+    assert as_csv(b"-inf\t-5\t+\t=5\n") == b'-inf,-5,+,"\'=5"\n'
 
 
 @pytest.mark.parametrize(
     "command",
-    ["score liver-DNase.bedGraph --variants sites.tsv", "enrich jaccard enrich/active", "valley liver-DNase.bedGraph"],
+    [
+        "score liver-DNase.bedGraph --variants sites.tsv",
+        "enrich jaccard enrich/active",
+        "valley liver-DNase.bedGraph",
+    ],
 )
 def test_the_extension_picks_csv_and_a_workbook_is_refused(command, tmp_path):
     run(f"{command} -o {tmp_path}/x.CSV.gz")
-    assert list(csv.reader(gzip.decompress((tmp_path / "x.CSV.gz").read_bytes()).decode().splitlines())) == run(command).rows
+    assert (
+        list(csv.reader(gzip.decompress((tmp_path / "x.CSV.gz").read_bytes()).decode().splitlines()))
+        == run(command).rows
+    )
     assert "NAME.csv" in run(f"{command} -o {tmp_path}/x.xlsx", 2).err
 
 
