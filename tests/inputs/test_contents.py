@@ -78,7 +78,9 @@ def test_an_odd_name_stays_as_it_is_in_text_and_hdf5(file, old, command, name):
     with holding(file, text_of(file).replace(old, name + old[-1])):
         assert name in run(command).out
         run(f"{command} -o out.h5")
-        tables = re.findall(r"^  (\S+): \d+ x \d+$", run("info out.h5").out.partition("shape:")[0], re.MULTILINE)
+        tables = re.findall(
+            r"^  (\S+): \d+ x \d+$", run("info out.h5").out.partition("shape:")[0], re.MULTILINE
+        )
         assert any(name in run(f"export out.h5 --table {table}").out for table in tables)
 
 
