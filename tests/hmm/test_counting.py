@@ -134,7 +134,7 @@ def test_read_bed_fragments_and_peaks(count, funtools, tmp_path):
         (["s m cut.bam"], "cut.bam is cut short"),
         (["s m flipped.bam"], "flipped.bam"),
         (["s m page.bam"], "web page"),
-        (["s m a.sam"], "samtools view"),
+        (["s m a.sam"], "names no chromosomes"),
         (["a_b c a.bam", "a b_c a.bam"], "both be called a_b_c"),
     ],
 )

@@ -29,7 +29,7 @@ def text_of(path):
         ("sites.tsv", f"{GENES} sites.tsv --genes enrich/tss.tsv --genome genome.sizes"),
         ("enrich/assay.tsv", "enrich auc enrich/assay.tsv --label label --scores tracks/liver-DNase.bw"),
         ("enrich/tss.tsv", f"{cases.NEAR} --genome genome.sizes"),
-        ("small.bim", "ldsc-weight ld --bfile small --annot tracks/liver-DNase.bw"),
+        ("small.bim", "ldsc-weight ld --bfile small --annot tracks/liver-DNase.bw --window 10kb"),
     ],
 )
 def test_a_position_past_the_chromosomes_end_is_refused(file, command):

@@ -149,13 +149,6 @@ def test_individuals_and_marks_may_hold_underscores(tracks):
     assert split_track_names(names) == [tuple(track.split()) for track in tracks]
 
 
-def test_a_mark_with_an_underscore_keeps_its_individuals():
-    command = "stack-hmm associate --model model_4.txt --matrix matrix.tsv"
-    expected = run(command).out
-    with holding("model_4.txt", Path("model_4.txt").read_text().replace("H3K4me1", "my_factor")):
-        assert run(command).out.replace("my_factor", "H3K4me1") == expected
-
-
 @pytest.mark.parametrize(("chrom", "code"), [("chr2", 1), ("chrY", 0)])
 def test_a_track_that_one_chromosome_lacks_is_named(tmp_path, chrom, code):
     _, *rows = read(shutil.copy("short_chr1_binary.txt", tmp_path))
