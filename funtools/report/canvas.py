@@ -90,7 +90,7 @@ def _styled() -> Iterator[list[warnings.WarningMessage]]:
 
 
 def drawn(draw: Callable[[Figure], object]) -> Figure:
-    with _styled():
+    with _styled(), np.errstate(all="ignore"):
         # On a figure of one inch, fractions are inches.
         figure = Figure(figsize=(1, 1), dpi=72)
         canvas = FigureCanvasAgg(figure)

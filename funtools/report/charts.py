@@ -42,20 +42,23 @@ class View:
     table: str
     columns: str
     wide: bool
+    as_text: bool
     read: Reader
 
 
 VIEWS: list[View] = []
 
 
-def view(kinds: str, table: str, columns: str, wide: bool = False) -> Callable[[Reader], Reader]:
+def view(
+    kinds: str, table: str, columns: str, wide: bool = False, as_text: bool = True
+) -> Callable[[Reader], Reader]:
     """Register the figures of a table that has `columns` and, if `wide`, nothing else but numbers.
 
-    The same columns tell that table as text. Text may be a pipe, so a function reads its own table once.
+    The same columns tell that table `as_text`. Text may be a pipe, so a function reads its own table once.
     """
 
     def register(read: Reader) -> Reader:
-        VIEWS.append(View(kinds.split(), table, columns, wide, read))
+        VIEWS.append(View(kinds.split(), table, columns, wide, as_text, read))
         return read
 
     return register

@@ -92,7 +92,7 @@ def overview(files: Sequence[Tracks]) -> Charts:
 
 
 def _draw_genome(lanes: Sequence[Lane], means: Array, places: list[tuple[str, int]], figure: Figure) -> None:
-    axes = draw_lanes(figure, lanes, means, np.arange(len(places) + 1))[-1]
+    axes = draw_lanes(figure, lanes, means, np.arange(len(places) + 1), zoom=True)[-1]
     ticks = evenly(range(len(places)), 7)
     digits = 1 if largest(np.array([start for _, start in places])) > 2e7 else 3
     labels = Side([places[tick][0] for tick in ticks], longest=12).labels

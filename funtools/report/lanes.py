@@ -100,8 +100,13 @@ def lane_side(lanes: Sequence[Lane]) -> Side:
     return Side(names, "", tissues.colours, tissues.key) if len(lanes) > _MOST_PROFILES else Side(names)
 
 
-def draw_lanes(figure: Figure, lanes: Sequence[Lane], values: Array, edges: Array) -> list[Axes]:
-    """A few lanes as profiles, and many as a heat map per role; then any states. None has an x axis yet."""
+def draw_lanes(
+    figure: Figure, lanes: Sequence[Lane], values: Array, edges: Array, zoom: bool = False
+) -> list[Axes]:
+    """A few lanes as profiles, and many as a heat map per role; then any states. None has an x axis yet.
+
+    Probabilities reach to 1 or, with `zoom`, to the highest of their role: means over long stretches are low.
+    """
     rows = [row for row, lane in enumerate(lanes) if lane.role != "states"]
     roles = [[row for row in rows if lanes[row].role == role] for role in _SCALES]
     blocks = [rows] if len(rows) <= _MOST_PROFILES else roles
@@ -114,8 +119,13 @@ def draw_lanes(figure: Figure, lanes: Sequence[Lane], values: Array, edges: Arra
             whats = [*dict.fromkeys(lanes[row].what for row in block)]
             block.sort(key=lambda row, whats=whats: whats.index(lanes[row].what))  # type: ignore[misc]
         own = [lanes[row] for row in block]
-        draw = _states if own[0].role == "states" else _profiles if len(own) <= _MOST_PROFILES else _heat
-        drawn.append(draw(figure, own, values[block], edges, below(drawn)))
+        if own[0].role == "states":
+            drawn.append(_states(figure, own, values[block], edges, below(drawn)))
+        else:
+            draw = _profiles if len(own) <= _MOST_PROFILES else _heat
+            drawn.append(
+                draw(figure, own, values[block], _tops(own, values[block], zoom), edges, below(drawn))
+            )
     for axes in drawn:
         axes.set(xlim=(edges[0], edges[-1]), xticks=[])
     return drawn
@@ -125,13 +135,22 @@ def below(drawn: Sequence[Axes]) -> float:
     return 0.15 - drawn[-1].get_position().y0 if drawn else 0
 
 
-def _profiles(figure: Figure, lanes: Sequence[Lane], values: Array, edges: Array, top: float) -> Axes:
+def _tops(lanes: Sequence[Lane], values: Array, zoom: bool) -> Floats:
+    """The value at which each lane is full. Signal has its own."""
+    tops, roles = np.array([largest(row) for row in values]), np.array([lane.role for lane in lanes])
+    for role in set(roles) - {"signal", "valley"}:
+        rows = (roles == role) & (tops < 1.001)
+        tops[rows] = largest(tops[rows]) if zoom else 1
+    return np.where(tops > 0, tops, 1)
+
+
+def _profiles(
+    figure: Figure, lanes: Sequence[Lane], values: Array, tops: Floats, edges: Array, top: float
+) -> Axes:
     """Lane i rises from i + 0.45 to i - 0.4, on an axis that runs downwards."""
     axes = panel(figure, WIDTH, len(lanes) * float(np.clip(4.5 / len(lanes), 0.32, 0.8)), top=top)
     for row, (lane, heights) in enumerate(zip(lanes, values, strict=True)):
-        alike = values[[other.role == lane.role for other in lanes]]
-        own_range = lane.role in ("signal", "valley") or largest(heights) > 1.001
-        low, high = -largest(-heights), (largest(heights) or 1) if own_range else _top(alike.clip(max=1))
+        low, high = -largest(-heights), tops[row]
         levels = row + 0.45 - 0.85 * (np.append(0, heights) - low) / (high - low)
         levels = np.where(np.isnan(levels), levels[0], levels)
         changes = np.flatnonzero(np.diff(levels[1:], prepend=np.nan))
@@ -150,22 +169,18 @@ def _profiles(figure: Figure, lanes: Sequence[Lane], values: Array, edges: Array
     return axes
 
 
-def _top(values: Array) -> float:
-    """Probabilities reach to 1, unless all are low, as means over long stretches are."""
-    top = largest(values)
-    return 1 if top == 0 or 0.5 < top < 1.001 else top
-
-
 def _block_height(rows: int) -> float:
     return float(np.clip(0.08 * rows, min(0.2 * rows, 2.5), 11))
 
 
-def _heat(figure: Figure, lanes: Sequence[Lane], values: Array, edges: Array, top: float) -> Axes:
+def _heat(
+    figure: Figure, lanes: Sequence[Lane], values: Array, tops: Floats, edges: Array, top: float
+) -> Axes:
     axes, scale = panel(figure, WIDTH, _block_height(len(lanes)), top=top), _SCALES[lanes[0].role]
     if lanes[0].role in ("signal", "valley"):
-        values = values / np.array([[largest(row) or 1] for row in values])
+        values = values / tops[:, None]
     else:
-        scale = replace(scale, low=-largest(-values), high=_top(values))
+        scale = replace(scale, low=-largest(-values), high=tops.max())
     image, side = paint(axes, values, scale, (edges[0], edges[-1])), lane_side(lanes)
     side.draw(axes, "left")
     blank = {"No data": PALE} if np.isnan(values).any() else {}

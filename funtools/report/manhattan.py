@@ -10,11 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from funtools.arrays import Array, Columns, Floats
+from funtools.enrich.results import select_rows
 from funtools.genome import chromosome_order
 from funtools.report.canvas import BLUE, RED, SKY, guide, key, label_points, panel, short
 from funtools.report.locus import position_axis
 from funtools.report.numbers import MINUS_LOG_P, best_first, largest, strengths
-from funtools.report.results import groups, words
+from funtools.report.results import groups, stacked, words
 from funtools.stats import LOG_10
 
 _ACROSS, _UP = 1500, 250
@@ -58,7 +59,7 @@ def read_scan(blocks: Iterable[Columns]) -> Scan:
             "id": block.get("id", np.broadcast_to(b"NA", size)),
         }
         kept = tested & (points["pos"] > 0)
-        held.append(points if kept.all() else {name: column[kept] for name, column in points.items()})
+        held.append(points if kept.all() else select_rows(points, kept))
         placed += len(held[-1]["p"])
         if sum(len(each["p"]) for each in held) > _MOST_HELD:
             held = [_thinned(held)]
@@ -77,7 +78,7 @@ def _extents(points: Columns) -> tuple[Floats, Floats]:
 
 def _thinned(blocks: list[Columns]) -> Columns:
     """The plot's ranges can only grow, so a point hidden now would be hidden in the end."""
-    points = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+    points = stacked(blocks)
     if len(points["p"]) <= _MOST_VECTORS:
         return points
     (low, spans), codes, heights = _extents(points), points["code"], strengths(points["p"])[0].clip(min=0)
@@ -89,7 +90,7 @@ def _thinned(blocks: list[Columns]) -> Columns:
     np.maximum.at(best, cells, heights)
     rows = np.flatnonzero(heights == best[cells])
     rows = np.sort(rows[np.unique(cells[rows], return_index=True)[1]])
-    return {name: column[rows] for name, column in points.items()}
+    return select_rows(points, rows)
 
 
 def draw_manhattan(figure: Figure, scan: Scan, threshold: float = np.nan, flagged: str = "") -> Axes:

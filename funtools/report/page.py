@@ -84,7 +84,7 @@ def _section(section: Section, pictures: Sequence[Picture]) -> Iterator[str]:
             f'src="data:image/svg+xml;base64,{base64.b64encode(picture.svg).decode()}"></div>\n</figure>'
         )
     if not pictures:
-        yield "<p>There is nothing to draw: the result has no rows, or no values.</p>"
+        yield "<p>There is nothing to draw: the result has too few rows or values.</p>"
     if section.head:
         yield from _table(section.head)
     if section.facts:

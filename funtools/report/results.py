@@ -56,6 +56,10 @@ def groups(column: Array) -> tuple[Ints, list[str]]:
     return np.repeat(codes, np.diff(starts, append=len(column))), words(list(numbers))
 
 
+def stacked(blocks: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+
+
 def _log_p(column: Array) -> Floats:
     """Natural logs, also of text such as `1.5e-2000`."""
     as_text = column.dtype.kind in "SOU"
@@ -115,8 +119,7 @@ class Result(ABC):
             yield {name: _log_p(values) if name in _P_COLUMNS else values for name, values in block.items()}
 
     def read(self, table: str, names: str, rest: bool = False, texts: str = "") -> Columns:
-        blocks = list(self.blocks(table, names, rest, texts))
-        return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+        return stacked(list(self.blocks(table, names, rest, texts)))
 
     def _places(self, table: str, names: str) -> dict[str, int]:
         header = self.header(table)

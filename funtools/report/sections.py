@@ -4,6 +4,8 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 
+import numpy as np
+
 from funtools import plugins
 from funtools.arrays import Columns
 from funtools.errors import DataError, UsageError
@@ -104,9 +106,15 @@ def tables_section(kind: str, tables: Mapping[str, Columns], name: str = "result
     return _section(TablesResult(name, kind, tables), {"kind": kind})
 
 
+def _charts(view: View, result: Result) -> list[Chart]:
+    # A result may hold NaN and infinity anywhere, and figures show them as gaps.
+    with np.errstate(all="ignore"):
+        return [] if result.is_empty(view.table) else list(view.read(result))
+
+
 def _section(result: Result, facts: Mapping[str, str], further: Sequence[Chart] = ()) -> Section:
     views = [each for each in VIEWS if result.kind in each.kinds and result.has(each.table, each.columns)]
-    charts = [chart for each in views if not result.is_empty(each.table) for chart in each.read(result)]
+    charts = [chart for each in views for chart in _charts(each, result)]
     title, main = KINDS[result.kind]
     present = [table for table in (main, *(each.table for each in views)) if result.header(table)]
     if not present:
@@ -122,9 +130,9 @@ def _text_section(text: TextTable, path: str) -> Section:
     result = TextResult(text)
 
     def fits(each: View) -> bool:
-        if not result.has("", each.columns):
+        if not (each.as_text and result.has("", each.columns)):
             return False
-        others = result.other_places("", f"{each.columns} id")
+        others = result.other_places("", each.columns)
         cells = [cell for place in others for cell in text.first_row[place : place + 1]]
         return not each.wide or (bool(others) and all(is_number(x) or x in ("NA", "", "inf") for x in cells))
 
@@ -132,7 +140,7 @@ def _text_section(text: TextTable, path: str) -> Section:
     if best is None:
         raise unknown_result(text.name, first)
     result.kind, result.table = best.kinds[0], best.table
-    charts = [] if result.is_empty(best.table) else list(best.read(result))
+    charts = _charts(best, result)
     facts = {"kind": f"text, with the columns of the table {best.table} of kind {result.kind}"}
     return Section(KINDS[result.kind][0], text.name, charts, result.head(best.table), facts)
 

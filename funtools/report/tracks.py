@@ -217,7 +217,9 @@ def _interval_columns(text: TextTable) -> list[str] | None:
 def has_intervals(text: TextTable) -> bool:
     if (further := _interval_columns(text)) is not None:
         return further != ["gene", "regions"]
-    return len(text.first_row) > 2 and all(map(is_number, text.first_row[1:3]))
+    # A matrix of states has numbers for headings.
+    first, *places = text.first_row[:3] or [""]
+    return len(places) == 2 and all(map(is_number, places)) and not first.lower().startswith("state")
 
 
 def text_tracks(text: TextTable, path: str, name: str | None, needed: Callable[[Intervals], Bools]) -> Tracks:

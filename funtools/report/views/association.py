@@ -6,12 +6,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from funtools.arrays import Columns
+from funtools.enrich.results import select_rows
 from funtools.report.canvas import (
     BLUE,
-    GREY,
     guide,
     key,
-    label_points,
     line_style,
     panel,
     panels,
@@ -25,7 +24,7 @@ from funtools.report.manhattan import draw_manhattan, draw_quantiles, read_scan
 from funtools.report.names import Side
 from funtools.report.numbers import Pivot, best_first, significant, strengths
 from funtools.report.rankings import Ranking, bars, draw_rankings
-from funtools.report.results import Result, groups, words
+from funtools.report.results import Result, groups, stacked, words
 from funtools.report.views.hmm import draw_strip
 
 _MOST_FEATURES = 30
@@ -87,14 +86,14 @@ def associations(result: Result) -> Charts:
     found: dict[tuple[str, str], int] = {}
     for block in result.blocks("associations", "feature state mark p fdr"):
         rows, passed = best_first(-block["p"], _MOST_FEATURES), significant(block["fdr"])
-        best.append({name: column[rows] for name, column in block.items()})
+        best.append(select_rows(block, rows))
         (states, state_names), (marks, mark_names) = groups(block["state"]), groups(block["mark"])
         counts = np.bincount(states * len(mark_names) + marks, passed, len(state_names) * len(mark_names))
         for pair, count in zip(((x, y) for x in state_names for y in mark_names), counts, strict=True):
             found[pair] = found.get(pair, 0) + count
         tests += len(passed)
-    table = {name: np.concatenate([block[name] for block in best]) for name in best[0]}
-    table = {name: column[best_first(-table["p"], _MOST_FEATURES)] for name, column in table.items()}
+    table = stacked(best)
+    table = select_rows(table, best_first(-table["p"], _MOST_FEATURES))
     values, label = strengths(table["p"])
     side = Side(_test_names(table, "feature", "state", "mark"), longest=70)
     yield Chart(
@@ -152,7 +151,7 @@ def distance(result: Result) -> Charts:
 @view("association", "regulators", "feature motif state p same_state")
 def regulators(result: Result) -> Charts:
     table = result.read("regulators", "feature motif state p same_state")
-    table = {name: column[best_first(-table["p"], _MOST_FEATURES)] for name, column in table.items()}
+    table = select_rows(table, best_first(-table["p"], _MOST_FEATURES))
     values, label = strengths(table["p"])
     side = Side(_test_names(table, "feature", "motif", "state"), longest=70)
     ranking = Ranking(side, values, filled=table["same_state"] == 1)
@@ -235,29 +234,14 @@ def cases_and_controls(result: Result) -> Charts:
 @view("status-association", "associations", "state mark p p_adjusted auroc")
 def status(result: Result) -> Charts:
     table = result.read("associations", "state mark p p_adjusted auroc")
-    (codes, marks), (values, label) = groups(table["mark"]), strengths(table["p"])
-    passed = significant(table["p_adjusted"])
-
-    def draw(figure: Figure) -> None:
-        axes = panel(
-            figure, 3.8, 2.8, xlabel="Chance that a case's emission exceeds a control's", ylabel=label
-        )
-        entries = {}
-        for code, mark in enumerate(marks):
-            for solid in (False, True):
-                rows = (codes == code) & (passed == solid)
-                style = point_style(code)
-                style.update({} if solid else {"mfc": "none", "mew": 0.7})
-                (entries[mark],) = axes.plot(table["auroc"][rows], values[rows], **style)
-        axes.axvline(0.5, color=GREY, linewidth=0.6, zorder=0.5)
-        axes.set(xlim=(-0.04, 1.04), ylim=(0, 1.06 * axes.get_ylim()[1]))
-        key(axes, entries)
-        rows = best_first(values, 8)
-        label_points(axes, table["auroc"][rows], values[rows], words(table["state"][rows]))
-
-    caption = (
-        "A point for each state and mark, with the strongest named by state; those on the right "
-        "are higher in "
-        "cases. Filled points pass 0.05 after adjustment by permutation."
+    best = select_rows(table, best_first(-table["p"], _MOST_FEATURES))
+    side = Side(_test_names(best, "state", "mark"))
+    ranking = Ranking(side, best["auroc"], filled=significant(best["p_adjusted"]))
+    label = "Chance that a case's emission exceeds a control's"
+    yield Chart(
+        "status",
+        "States that differ",
+        f"States and marks from the smallest p down{shown(len(side.names), len(table['p']), 'tests')}. Those "
+        "on the right are higher in cases.",
+        partial(draw_rankings, rankings=[ranking], label=label, null=0.5, filled="Adjusted p < 0.05"),
     )
-    yield Chart("status", "Every state and mark", caption, draw)

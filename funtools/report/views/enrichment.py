@@ -19,7 +19,7 @@ def _fold_chart(name: str, title: str, caption: str, table: Columns, column: str
     """States against the values of `column` that are most enriched in any."""
     pivot = Pivot(table, "state", column)
     folds = log2_folds(pivot["fold"])
-    passed = significant(pivot["fdr"]) if "fdr" in table else np.zeros(folds.shape, bool)
+    passed = significant(pivot["fdr"])
     kept = best_rows((np.nan_to_num(folds, nan=-99).clip(-99, 99) + 200 * (passed & (folds > 0))).T, most)
     return Chart(
         name,
@@ -38,7 +38,7 @@ def _fold_chart(name: str, title: str, caption: str, table: Columns, column: str
     )
 
 
-@view("overlap-enrichment", "overlaps", "state annotation fold")
+@view("overlap-enrichment", "overlaps", "state annotation fold p fdr")
 def overlaps(result: Result) -> Charts:
     table = result.read("overlaps", "state annotation fold fdr")
     caption = "How many of each state's bases lie in each annotation"
@@ -84,7 +84,7 @@ def distances(result: Result) -> Charts:
     )
 
 
-@view("motif-enrichment", "motifs", "state motif fold")
+@view("motif-enrichment", "motifs", "state motif fold fdr")
 def motifs(result: Result) -> Charts:
     table = result.read("motifs", "state motif fold fdr factor")
     pairs = zip(words(table.get("factor", table["motif"])), words(table["motif"]), strict=True)

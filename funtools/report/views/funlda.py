@@ -14,16 +14,18 @@ from funtools.report.heatmaps import Scale, heat_map
 from funtools.report.names import Side, tissue_order, tissue_side
 from funtools.report.numbers import best_first, best_rows, largest, shares
 from funtools.report.rankings import MOST_ROWS, Ranking, draw_rankings
-from funtools.report.results import Result, groups, words
+from funtools.report.results import Result, groups, stacked, unknown_result, words
 
 _MOST_DENSITIES, _MOST_VARIANTS = 12, 40
 
 
 def _class_names(result: Result, columns: list[str]) -> list[str]:
+    """`8 enhancer` for the column `class8`, if the result has the labels."""
     if not result.has("classes", "class label"):
         return columns
-    table = result.read("classes", "class label")
-    return [" ".join(pair) for pair in zip(words(table["class"]), words(table["label"]), strict=True)]
+    pairs = zip(*map(words, result.read("classes", "class label").values()), strict=True)
+    names = {f"class{number}": f"{number} {label}" for number, label in pairs}
+    return [names.get(column, column) for column in columns]
 
 
 @view("funlda-model", "classes", "class label share")
@@ -110,7 +112,7 @@ def densities(result: Result) -> Charts:
 @view("funlda-model", "perplexity", "classes perplexity")
 def perplexity(result: Result) -> Charts:
     table = result.read("perplexity", "classes perplexity")
-    chosen = table["classes"] == len(_class_names(result, []))
+    chosen = table["classes"] == len(result.rest("proportions", "tissue"))
 
     def draw(figure: Figure) -> None:
         axes = panel(figure, 3.2, 2.0, xlabel="Classes", ylabel="Held-out perplexity")
@@ -175,7 +177,11 @@ def _tally(scores: Array) -> Array:
 
 @view("table-scores", "scores", "score")
 def table_scores(result: Result) -> Charts:
-    counts = sum((_tally(block["score"]) for block in result.blocks("scores", "score")), np.zeros(40, int))
+    counts = np.zeros(40, int)
+    for block in result.blocks("scores", "score"):
+        if (abs(block["score"] - 0.5) > 0.501).any():
+            raise unknown_result(result.name, result.header("scores"))
+        counts += _tally(block["score"])
     if counts.any():
         yield _histogram_chart(counts, "Score", "Rows")
 
@@ -199,10 +205,10 @@ def score_charts(result: Result, table: str, label: str) -> Charts:
         counts, rows = counts + _tally(highest), rows + len(values)
         block["merit"] = highest + 1e-6 * np.nansum(values, axis=1, dtype=float)
         top = best_first(block["merit"], 5 * _MOST_VARIANTS)
-        best.append({name: column[top] for name, column in block.items()})
+        best.append(select_rows(block, top))
     if not known.any():
         return
-    kept = {name: np.concatenate([block[name] for block in best]) for name in best[0]}
+    kept = stacked(best)
     kept = select_rows(kept, best_first(kept["merit"], 5 * _MOST_VARIANTS))
     # A list may have a variant once for each of several traits.
     firsts = np.unique(groups(np.array(variant_names(kept), object))[0], return_index=True)[1]
@@ -238,6 +244,8 @@ def score_charts(result: Result, table: str, label: str) -> Charts:
         )
 
 
-@view("variant-scores", "scores", "chrom pos", wide=True)
+@view("variant-scores", "scores", "chrom pos id", wide=True)
 def variant_scores(result: Result) -> Charts:
-    return score_charts(result, "scores", "Score")
+    if result.has("scores", "p"):
+        raise unknown_result(result.name, result.header("scores"))
+    return score_charts(result, "scores", "Probability" if result.has("scores", "probability") else "Score")

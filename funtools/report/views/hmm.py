@@ -31,11 +31,12 @@ from funtools.report.rankings import MOST_ROWS, Ranking, draw_rankings
 from funtools.report.results import Result, groups, unknown_result, words
 
 _MOST_NAMED, _MOST_CLUSTERED = 100, 500
+_CHROMHMM_EMISSIONS, _CHROMHMM_TRANSITIONS = "state_(emission_order)", "state_(from\\to)_(emission_order)"
 
 
 def _probabilities(result: Result, table: str, first: str = "state") -> tuple[Side, list[str], Array]:
     found, names = result.read(table, "", rest=True, texts=first), result.rest(table, first)
-    if largest(found["values"]) > 1.001 or (found["values"] < 0).any():
+    if names == ["probability"] or largest(found["values"]) > 1.001 or (found["values"] < 0).any():
         raise unknown_result(result.name, result.header(table))
     return Side(words(found[first]), "State"), names, found["values"]
 
@@ -101,17 +102,15 @@ def _draw_emissions(
 
 
 @view("hmm", "emissions", "state", wide=True)
+@view("hmm", "emissions", _CHROMHMM_EMISSIONS, wide=True)
 def emissions(result: Result) -> Charts:
-    yield _emission_chart(result, "state")
+    yield _emission_chart(result, "state" if result.has("emissions", "state") else _CHROMHMM_EMISSIONS)
 
 
-@view("hmm", "emissions", "state_(emission_order)", wide=True)
-def chromhmm_emissions(result: Result) -> Charts:
-    yield _emission_chart(result, "state_(emission_order)")
-
-
-def _matrix_chart(result: Result, table: str, title: str, caption: str, sides: Sequence[str]) -> Chart:
-    states, names, values = _probabilities(result, table)
+def _matrix_chart(
+    result: Result, table: str, title: str, caption: str, sides: Sequence[str], first: str = "state"
+) -> Chart:
+    states, names, values = _probabilities(result, table, first)
     rows, columns = Side(states.names, sides[0]), Side(names, sides[1])
     return Chart(
         table,
@@ -122,12 +121,14 @@ def _matrix_chart(result: Result, table: str, title: str, caption: str, sides: S
 
 
 @view("hmm", "transitions", "state 1")
+@view("hmm", "transitions", f"{_CHROMHMM_TRANSITIONS} 1")
 def transitions(result: Result) -> Charts:
-    if result.has("emissions", "state"):
+    first = "state" if result.has("transitions", "state") else _CHROMHMM_TRANSITIONS
+    if result.has("emissions", "state") or first != "state":
         caption = (
             "The probability of each next bin's state. A dark diagonal cell is a state with long segments."
         )
-        yield _matrix_chart(result, "transitions", "Transitions", caption, ["From state", "To state"])
+        yield _matrix_chart(result, "transitions", "Transitions", caption, ["From state", "To state"], first)
     else:
         caption = (
             "Each row is spread over the columns: the next bin's state, or that which a subset of "
@@ -202,7 +203,10 @@ def _selection_chart(table: Columns, chosen: Array, caption: str) -> Chart:
             )
             axes.set(xlabel="States", ylabel=label)
             whole_numbers(axes.xaxis)
-            if np.ptp(axes.get_ylim()) > 5:
+            if label == "gQTLs":
+                top = max(axes.get_ylim()[1], 1.2)
+                axes.set_ylim(-0.05 * top, top)
+            if label == "gQTLs" or np.ptp(axes.get_ylim()) > 5:
                 whole_numbers(axes.yaxis)
             key(axes, {name: line for name, line in entries.items() if name})
 
@@ -268,7 +272,7 @@ def _draw_strips(side: Side, codes: Array, values: Array, label: str, figure: Fi
     side.draw(axes, "bottom")
 
 
-@view("hmm-subset", "confusion", "state")
+@view("hmm-subset", "confusion", "state", as_text=False)
 def confusion(result: Result) -> Charts:
     caption = (
         "Where each state's bins go when only the subset of tracks is used. The diagonal is what is "

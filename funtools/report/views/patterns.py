@@ -9,6 +9,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
 from funtools.arrays import Array
+from funtools.enrich.results import select_rows
 from funtools.report.canvas import BLUE, INK, RED, guide, key, panel, short, whole_numbers
 from funtools.report.charts import Chart, Charts, shown, view
 from funtools.report.heatmaps import Scale, cell_size, heat_map
@@ -27,9 +28,9 @@ def patterns(result: Result) -> Charts:
     table, names = result.read("patterns", "pattern share", True), result.rest("patterns", "pattern share")
     order, clusters = tissue_order(names), []
     if result.has("clusters", "epigenome cluster"):
-        codes, labels = groups(result.read("clusters", "cluster")["cluster"])
-        order = order[np.argsort(np.argsort(natural_order(labels))[codes[order]], kind="stable")]
-        clusters = [labels[code] for code in codes[order]]
+        known = dict(zip(*map(words, result.read("clusters", "epigenome cluster").values()), strict=True))
+        order = order[natural_order([known.get(names[column], "NA") for column in order])]
+        clusters = [known.get(names[column], "NA") for column in order]
     matrix, side = (
         np.nan_to_num(table["values"][:, order], nan=1).astype(int),
         tissue_side(names, brief=True).take(order),
@@ -72,6 +73,23 @@ def _draw_patterns(
     beside.set(ylim=(rows - 0.5, -0.5), xlim=(0, 1.35 * largest(percent, 1)), yticks=[])
     names = ["Group 1 (largest)", "Group 2", "Group 3", "Group 4", "Group 5", "Group 6 and on"]
     key(beside, dict(zip(names[: matrix.max()], _GROUP_COLOURS, strict=False)), groups=side.key)
+
+
+@view("csp", "states", "state share")
+def state_shares(result: Result) -> Charts:
+    table = result.read("states", "state share")
+    ranking = Ranking(state_side(words(table["state"]), ""), 100 * table["share"])
+    yield Chart(
+        "state-shares",
+        "Shares of the states",
+        "How common each state is, over all positions"
+        f"{shown(MOST_ROWS, len(table['share']), 'states', 'commonest')}.",
+        partial(
+            draw_rankings,
+            rankings=[ranking.take(best_rows(table["share"][:, None], MOST_ROWS))],
+            label="Share (%)",
+        ),
+    )
 
 
 @view("csp", "rounds", "round temperature patterns objective")
@@ -123,7 +141,7 @@ def state_scores(result: Result) -> Charts:
     highest = np.full(len(traits), -np.inf)
     np.fmax.at(highest, codes, table["z_all"])
     for code in best_first(highest, 2):
-        own = {name: column[codes == code] for name, column in table.items()}
+        own = select_rows(table, codes == code)
         pivot = Pivot(own, "state", "cluster", "state cluster")
         yield Chart(
             "trait-states",

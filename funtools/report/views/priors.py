@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from funtools.arrays import Array, Columns
+from funtools.enrich.results import select_rows
 from funtools.report.canvas import BLUE, GREY, RED, key, label_points, panel, point_style, short
 from funtools.report.charts import Chart, Charts, shown, view
 from funtools.report.locus import position_axis
@@ -93,7 +94,7 @@ def credible_sets(result: Result) -> Charts:
     np.fmax.at(change, codes, np.where(table["pos"] > 0, abs(table["posterior"] - table["pip"]), np.nan))
     for code in best_rows(change[:, None], _MOST_SETS):
         if not np.isnan(change[code]):
-            own = {name: column[(codes == code) & (table["pos"] > 0)] for name, column in table.items()}
+            own = select_rows(table, (codes == code) & (table["pos"] > 0))
             yield Chart(
                 "credible-set",
                 f"Credible set {short(names[sets[codes == code][0]], 60)}, before and after",
@@ -116,7 +117,7 @@ def _draw_set(table: Columns, figure: Figure) -> None:
         axes.vlines(x[rows], 0, table[column][rows], color=colour, linewidth=0.8)
         axes.plot(x[rows], table[column][rows], "o", color=colour, ms=3)
         axes.set(xlim=(x.min() - margin, x.max() + margin), ylim=(0, top), xticks=[])
-        best = {name: values[rows[:3]] for name, values in table.items()}
+        best = select_rows(table, rows[:3])
         label_points(axes, best["pos"], best[column], variant_names(best))
     position_axis(axes, words(table["chrom"][:1])[0])
 
@@ -144,7 +145,7 @@ def thresholds(result: Result) -> Charts:
         )
 
 
-@view("csp-variants", "variants", "chrom pos", wide=True)
+@view("csp-variants", "variants", "chrom pos id", as_text=False)
 def probabilities(result: Result) -> Charts:
     if not any(result.has("variants", others) for others in ("pattern", "pip posterior", "p threshold")):
         yield from score_charts(result, "variants", "Probability")
