@@ -34,9 +34,10 @@ def merge(
       # Scores of two tissues, with their maximum
       funtools score --samples demo/tissues.tsv --tissue liver -o liver.h5
       funtools score --samples demo/tissues.tsv --tissue heart -o heart.h5
-      funtools merge liver.h5 heart.h5 -o scores.h5
-      # A job's output for each autosome
-      funtools merge ld.*.h5 -o ld.h5
+      funtools merge liver.h5 heart.h5 -o both.h5
+      # LD scores from a job for each chromosome
+      for c in 1 2; do funtools ldsc-weight ld --bfile demo/gwas/panel --chromosomes $c -o ld.$c.h5; done
+      funtools merge ld.*.h5 --chromosomes 1-2 -o merged.h5
     """
     from funtools import merge as merging
     from funtools.funlda.inputs import sheet_tissues

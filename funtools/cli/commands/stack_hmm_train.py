@@ -68,11 +68,11 @@ def train(
     Progress is kept in FILE.checkpoint.h5, from which the same command resumes if it was stopped.
 
     Examples:
-      # The paper's model size
-      funtools stack-hmm train calls.h5 --states 85 -o model.h5
+      # One model; the paper's had 85 states
+      funtools stack-hmm train calls.h5 --states 4 -o hmm.h5
       # Compare sizes by BIC and held-out likelihood
-      funtools stack-hmm train calls.h5 --states 5-100:5 -o models.h5
-      funtools export models.h5 --table models
+      funtools stack-hmm train calls.h5 --states 2-8:2 -o range.h5
+      funtools export range.h5 --table models
     """
     from funtools.checkpoint import checkpoint_beside
     from funtools.hmm import training
