@@ -28,8 +28,8 @@ def correct(
     individual or `<individual>_<mark>`; anyone without a complete row is left out, and named.
 
     Examples:
-      # Correct for sex, depth and a batch that is coded 1, 2, 3
-      funtools stack-hmm correct counts.h5 --covariates covariates.tsv --categorical batch -o corrected.h5
+      # Correct for batch and age
+      funtools stack-hmm correct counts.h5 --covariates demo/cohort/covariates.tsv -o corrected.h5
     """
     from funtools.hmm import correction
     from funtools.hmm.cohort import open_cohort
