@@ -21,7 +21,7 @@ from funtools.io.files import StrPath
 from funtools.io.signal import SECTION, SectionIndex, Signal
 
 MAGIC = struct.pack("<I", 0x888FFC26)
-_HEADER = struct.Struct("<4sHHQ8xQ20xI8x")
+_HEADER = struct.Struct("<4sHHQQQ20xI8x")
 _CHROMOSOME_TREE, INDEX_TREE = 0x78CA8C91, 0x2468ACE0
 BRANCH = [("chrom", "<u4"), ("start", "<u4"), ("last_chrom", "<u4"), ("end", "<u4"), ("offset", "<i8")]
 LEAF = [*BRANCH, ("size", "<i8")]
@@ -39,7 +39,7 @@ class BigWig(Signal):
                 raise DataError(f"{path} is a big-endian bigWig; convert it with bigWigToBedGraph")
             if len(data) < _HEADER.size or data[:4] != MAGIC:
                 raise ValueError("no bigWig header")
-            _, version, _, names_at, self._index_at, buffer_size = _HEADER.unpack(data[: _HEADER.size])
+            _, version, _, names_at, self._data_at, self._index_at, buffer_size = _HEADER.unpack_from(data)
             if version >= 4 and data[-4:] != MAGIC:
                 raise ValueError("its end mark is missing")
             chromosomes = _read_chromosomes(data, names_at)
@@ -66,14 +66,27 @@ class BigWig(Signal):
                 & (sizes < 2 * _MAX_SECTION_BYTES)
                 & (offsets <= len(data) - sizes)
             )
-            if not inside.all() or (leaves["chrom"] != leaves["last_chrom"]).any():
+            in_order = (leaves["chrom"] == leaves["last_chrom"]) & (leaves["start"] <= leaves["end"])
+            if not (inside & in_order).all():
                 raise ValueError("the index points outside the data")
+            # Writers differ on the index's count and on padding, so both must tell of a loss.
+            unlisted = self._index_at - self._data_at - 8 - int(sizes.sum())
+            if unlisted > 0 and len(leaves) < _records(data, self._index_at + 8, "<u8", 1)[0]:
+                raise ValueError("the index is incomplete")
         leaves = leaves[np.argsort(leaves["chrom"], kind="stable")]
         ids, firsts = np.unique(leaves["chrom"], return_index=True)
         if not self._names.keys() >= set(ids.tolist()):
             raise ValueError("the index has an unnamed chromosome")
         parts = np.split(leaves[list(SECTION.names or ())].astype(SECTION), firsts[1:])
         return {self._names[id_]: SectionIndex(part) for id_, part in zip(ids.tolist(), parts, strict=False)}
+
+    def _load(self, index: SectionIndex, sections: range) -> list[bytes]:
+        loaded = super()._load(index, sections)
+        starts, ends = np.frombuffer(b"".join([each[4:12] for each in loaded]), "<u4").reshape(-1, 2).T
+        chosen = slice(sections.start, sections.start + len(loaded))
+        if (starts < index.starts[chosen]).any() or (ends > index.ends[chosen]).any():
+            raise ValueError("the index does not match the data")
+        return loaded
 
     def _read_sections(self, offsets: list[int], sizes: list[int]) -> list[bytes]:
         first, end = min(offsets), max(offset + size for offset, size in zip(offsets, sizes, strict=True))
