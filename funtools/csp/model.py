@@ -9,8 +9,8 @@ import numpy as np
 from funtools._native import csp as native
 from funtools.arrays import Array, Columns, Floats, Floats32, Ints, pack_bits
 from funtools.csp.equations import likelihood_terms
-from funtools.errors import DataError
 from funtools.io.files import StrPath
+from funtools.io.state_parts import MAX_STATES
 from funtools.io.states import States, open_states
 from funtools.io.store import Store, open_store
 from funtools.io.tsv import text_column
@@ -99,8 +99,7 @@ class Model:
         epigenomes = members["epigenome"].tolist()
         shares, *columns = store.table("patterns", ["share", *epigenomes]).values()
         groups = np.array(columns).T - 1
-        if not (shares.min() > 0 and states["share"].min() > 0 and groups.max() < native.MAX_GROUPS):
-            raise DataError(f"{store.name} is damaged (its shares or groups are out of range); fit it again")
+        store.require(len(states["state"]) <= MAX_STATES, "it has too many states")
         names, clusters = np.unique(members["cluster"], return_inverse=True)
         return cls(
             epigenomes,

@@ -118,4 +118,11 @@ class Predictor:
 def load_predictor(path: StrPath) -> Predictor:
     with open_store(path, PREDICTOR_KIND) as store:
         tables = [store.table(name) for name in ("accuracy", "curves", "models")]
-        return Predictor(Model.read(store), tables[0], tables[1], tables[2], store.array("coefficients"))
+        found = Predictor(Model.read(store), tables[0], tables[1], tables[2], store.array("coefficients"))
+        model, trained = found.patterns, ~np.isnan(found.models["intercept"])
+        features = 1 + len(model.shares) + len(model.labels) * len(model.cluster_names)
+        store.require(found.coefficients.shape[1] == features, "the coefficients do not match the patterns")
+        store.require(not np.isnan(found.coefficients[trained]).any(), "a coefficient is missing")
+        whole = set(found.models["trait"][found.models["left_out"] == ""])
+        store.require(whole >= set(found.traits), "a trait has no model")
+        return found

@@ -15,7 +15,7 @@ from funtools.io.ldfiles import RUN_SNPS, format_ld_header, format_ld_rows
 from funtools.io.ldstore import CHUNK_COLUMNS, KIND, StoredLd
 from funtools.io.snps import Snps
 from funtools.io.store import Store
-from funtools.io.sumstats import write_sumstats_text
+from funtools.io.sumstats import read_columns, write_sumstats_text
 from funtools.io.tsv import format_header, format_rows, repeated, write_tsv
 from funtools.ldsc.inputs import in_mhc
 from funtools.parallel import thread_map
@@ -29,7 +29,7 @@ def export(store: Store, directory: Path) -> None:
     if store.kind == "sumstats":
         name = f"{file_stem(store.name)}.sumstats.gz"
         claim(directory, [re.escape(name)])
-        write_sumstats_text(directory / name, store.table("sumstats"))
+        write_sumstats_text(directory / name, read_columns(store))
         return
     # ldsc's published files have some of the same names.
     claim(directory, [r"(ld|baseline|weights|frq)\.\w+\.(l2\..*|annot\.gz|frq)|tissues\.ldcts"])

@@ -84,7 +84,9 @@ class StoredFeatures(Features):
         return np.array([self._tracks.read(row, window) for row in self._rows])
 
     def survey(self) -> Survey:
-        values = self._store.array(f"survey{self._number}")[[self._all_rows.index(row) for row in self._rows]]
+        values = self._store.array(f"survey{self._number}")
+        self._store.require(len(values) == len(self._all_rows), "a survey does not match its tracks")
+        values = values[[self._all_rows.index(row) for row in self._rows]]
         covered = self._store.array(f"survey{self._number}_covered").astype(bool)
         stride = int(self._store.table("tissues", ["survey_stride"])["survey_stride"][self._number])
         inside = ~np.isnan(values).all(axis=0)
@@ -97,4 +99,6 @@ class StoredFeatures(Features):
 def stored_tissues(store: Store) -> list[StoredFeatures]:
     """They can be read for as long as the store is open."""
     tracks = BinnedTracks.open(store)
-    return [StoredFeatures(store, tracks, number) for number in range(len(store.table("tissues")["tissue"]))]
+    tissues, listed = (store.table(name, ["tissue"])["tissue"] for name in ("tissues", "tracks"))
+    store.require(set(tissues) == set(listed), "the tissues do not match the tracks")
+    return [StoredFeatures(store, tracks, number) for number in range(len(tissues))]

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from funtools._native.kde import MAX_CLASSES
 from funtools.arrays import Columns, Floats
-from funtools.errors import DataError
 from funtools.funlda.density import Axis
 from funtools.funlda.labels import Profiles
 from funtools.funlda.model import QUANTILE_TAILS, Annotation, Model
@@ -23,8 +23,12 @@ def _by_class(matrix: Floats) -> Columns:
     return {f"class{number}": column for number, column in enumerate(matrix.T, 1)}
 
 
-def _columns_after(table: Columns, skipped: int) -> Floats:
-    return np.column_stack(list(table.values())[skipped:])
+def _matrix(store: Store, table: str, columns: Sequence[str]) -> Floats:
+    return np.column_stack(list(store.table(table, columns).values()))
+
+
+def _read_by_class(store: Store, table: str) -> Floats:
+    return _matrix(store, table, [f"class{number + 1}" for number in range(store.attribute("classes"))])
 
 
 def _rows(names: Sequence[str], rows: Iterable[Sequence[str]]) -> Columns:
@@ -83,22 +87,25 @@ def save_model(model: Model, path: StrPath, inputs: Sequence[StrPath] = ()) -> N
 def load_model(path: StrPath | None = None) -> Model:
     """A model from `train`, or by default the built-in one."""
     with open_store(BUILT_IN if path is None else path, KIND) as store:
-        try:
-            return _read_model(store)
-        except (KeyError, ValueError, IndexError) as error:
-            raise DataError(f"{store.name} is damaged ({error!r}); train it again") from error
+        return _read_model(store)
 
 
 def _read_model(store: Store) -> Model:
-    classes, details, tissues, prints = map(
-        store.table, ("classes", "class_details", "tissues", "fingerprints")
+    store.require(2 <= store.attribute("classes") <= MAX_CLASSES, "its number of classes is out of range")
+    classes, details, tissues = map(store.table, ("classes", "class_details", "tissues"))
+    prints = store.table("fingerprints", ["tissue", "mark", "fingerprint"])
+    a = _read_by_class(store, "proportions") * tissues["weight"][:, None]
+    same_tissues = (store.table("proportions", ["tissue"])["tissue"] == tissues["tissue"]).all()
+    store.require(same_tissues and a.min() > 0, "the proportions do not match the tissues")
+    compared = store.table("perplexity", ["classes", "perplexity"]) if "perplexity" in store.tables else {}
+    annotations = _read_annotations(store)
+    means = _matrix(
+        store, "classes", unique_names(["class", "label", "share", *(a.name for a in annotations)])[3:]
     )
-    a = _columns_after(store.table("proportions"), 1) * tissues["weight"][:, None]
-    compared = store.table("perplexity") if "perplexity" in store.tables else {}
     return Model(
-        _read_annotations(store),
+        annotations,
         details["alpha"],
-        Profiles(_columns_after(classes, 3), details["activity"], details["promoter_like"].astype(bool)),
+        Profiles(means, details["activity"], details["promoter_like"].astype(bool)),
         classes["label"].tolist(),
         dict(zip(tissues["tissue"], a, strict=True)),
         {(tissue, mark): value for tissue, mark, value in zip(*prints.values(), strict=True)},
@@ -108,15 +115,26 @@ def _read_model(store: Store) -> Model:
 
 
 def _read_annotations(store: Store) -> list[Annotation]:
-    table, densities = store.table("annotations"), store.table("log_densities")
-    quantiles, log_densities = _columns_after(store.table("quantiles"), 1), _columns_after(densities, 2)
-    annotations = []
+    table, densities = store.table("annotations"), store.table("log_densities", ["annotation", "value"])
+    quantiles = _matrix(store, "quantiles", unique_names(["tail", *table["name"]])[1:])
+    rising = (
+        len(quantiles) == len(QUANTILE_TAILS)
+        and (np.diff(quantiles, axis=0) >= -1e-9 * abs(quantiles[1:])).all()
+    )
+    store.require(rising, "the quantiles are incomplete or out of order")
+    log_densities, annotations = _read_by_class(store, "log_densities"), []
+    store.require(
+        set(densities["annotation"]) == set(table["name"]), "the densities do not match the annotations"
+    )
     for index, name in enumerate(table["name"]):
         cells = densities["annotation"] == name
         valley, zero_cell, discrete = (
             bool(table[flag][index]) for flag in ("valley", "zero_cell", "discrete")
         )
         axis = Axis(densities["value"][cells][int(zero_cell) :], zero_cell, discrete)
+        store.require(
+            len(axis.knots) and (np.diff(axis.knots) >= 0).all(), f"the values of {name} are out of order"
+        )
         annotations.append(
             Annotation(
                 name, valley, axis, log_densities[cells], table["zero_share"][index], quantiles[:, index]

@@ -102,10 +102,13 @@ def stored_models(store: Store) -> list[Model]:
     models = []
     for row, states in enumerate(summary["states"].tolist()):
         suffix = "" if states == store.attribute("states") else f"_{states}"
+        store.require(states <= MAX_STATES, "it has too many states")
+        names = ["probability"], [str(state + 1) for state in range(states)], [track.name for track in tracks]
         start, transitions, emissions = (
-            np.column_stack(list(store.table(name + suffix).values())[1:])
-            for name in ("start", "transitions", "emissions")
+            np.column_stack(list(store.table(table + suffix, ["state", *columns]).values())[1:])
+            for table, columns in zip(("start", "transitions", "emissions"), names, strict=True)
         )
+        store.require(abs(transitions.sum(axis=1) - 1).max() <= 0.01, "the transitions do not add up to 1")
         facts = {name: summary[name][row].item() for name in _FACTS}
         facts["converged"] = bool(facts["converged"])
         history = tuple(rounds["log_likelihood"][rounds["states"] == states].tolist())

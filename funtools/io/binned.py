@@ -28,8 +28,12 @@ class BinnedTracks:
     @classmethod
     def open(cls, store: Store) -> "BinnedTracks":
         grid, bins = Grid(store.genome, store.attribute("bin_size")), store.chunked("bins")
-        if grid.bin_size < 1 or bins.shape[1:] != (grid.padded_size,) or bins.chunks != (1, WINDOW_BINS):
-            raise DataError(f"{store.name}: the bins do not match the chromosomes; write it again")
+        offsets = store.table("chromosomes", ["offset"])["offset"].tolist()
+        layout = [*grid.offsets.values()], grid.padded_size, (1, WINDOW_BINS)
+        store.require(
+            (offsets, bins.shape[1], bins.chunks) == layout, "the bins do not match the chromosomes"
+        )
+        store.column_names("tracks")  # checks that it has a row for each
         return cls(grid, bins)
 
     @classmethod

@@ -20,7 +20,7 @@ def read_result(
         from funtools.io.store import open_store
 
         with open_store(path) as store:
-            found = store.table(next(iter(store.tables), ""))
+            found = store.table(store.main_table)
         texts = [*texts, *(name for name in optional if name in found)]
         if lacking := [name for name in (*texts, *numbers) if name not in found]:
             raise DataError(f"{path} is of kind {store.kind}, with no column {lacking[0]}; give another file")

@@ -158,8 +158,6 @@ class StoredLd(LdSet):
     def _values(self, name: str, part: Part, snps: Snps, frequencies: Floats | None = None) -> SnpValues:
         store = self._stores[str(part)]
         array = store.chunked(f"{name}_{part}")
-        if array.shape != (len(self.names), len(snps)):
-            raise DataError(f"{store.name} is damaged in {name}_{part}; write it again")
         return SnpValues(store.name, len(snps), snps, partial(_take, array), frequencies)
 
     def scores(self, part: Part) -> tuple[Snps, SnpValues]:

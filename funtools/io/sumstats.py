@@ -1,6 +1,7 @@
 """Munged summary statistics: ldsc's `.sumstats` as text, or the HDF5 kind `sumstats`."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,6 +9,9 @@ from funtools.arrays import Columns, Floats
 from funtools.io.files import StrPath, require_format
 from funtools.io.snps import Snps, chromosome_names, sites_of
 from funtools.io.tsv import write_tsv
+
+if TYPE_CHECKING:
+    from funtools.io.store import Store
 
 
 @dataclass(frozen=True)
@@ -45,11 +49,17 @@ def write_sumstats(path: StrPath | None, sumstats: Sumstats) -> None:
         store.write_table("dropped", {"reason": list(sumstats.dropped), "rows": counts})
 
 
+def read_columns(store: "Store") -> Columns:
+    """Those of `Sumstats.columns`, in its order."""
+    placed = {"CHR", "BP"} & set(store.column_names("sumstats"))
+    return store.table("sumstats", ["SNP", "A1", "A2", "Z", "N", *(["CHR", "BP"] if placed else [])])
+
+
 def read_stored_sumstats(path: StrPath) -> Sumstats:
     from funtools.io.store import open_store
 
     with open_store(path, "sumstats") as store:
-        table = store.table("sumstats")
+        table = read_columns(store)
     sites = np.zeros(len(table["Z"]), np.int64)
     if "CHR" in table:
         names, codes = np.unique(table["CHR"].astype("S2").view(np.uint16), return_inverse=True)
