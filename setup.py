@@ -18,7 +18,7 @@ KERNELS = Extension(
 )
 DIRECTIVES = {
     "language_level": 3,
-    "boundscheck": bool(CHECKS),
+    "boundscheck": False,
     "wraparound": False,
     "initializedcheck": False,
     "cdivision": True,

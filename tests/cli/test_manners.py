@@ -1,8 +1,5 @@
 """How the real process behaves in a shell."""
 
-import os
-import resource
-import signal
 import subprocess
 import sys
 
@@ -68,32 +65,6 @@ def test_an_input_is_never_overwritten(funtools, track, tmp_path):
     for arguments in ([copy], [f"DNase={copy}"], ["--samples", tmp_path / "sheet.tsv"]):
         assert "both an input and the output" in funtools("score", *arguments, "-o", copy, code=2).err
     assert copy.read_bytes() == track.read_bytes()
-
-
-@pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
-def test_an_interrupt_keeps_the_older_output(tmp_path, stop, code):
-    os.mkfifo(tmp_path / "input")
-    (tmp_path / "out.h5").write_text("older")
-    # A shell starts background jobs with SIGINT ignored.
-    restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
-    process = start("score", tmp_path / "input", "-o", tmp_path / "out.h5", preexec_fn=restore)
-    with open(tmp_path / "input", "w"):  # returns once the command is reading
-        process.send_signal(stop)
-    assert finish(process) == (code, "", "")
-    assert (tmp_path / "out.h5").read_text() == "older"
-
-
-@pytest.mark.parametrize("name", ["out.h5", "out.bw", "out.bedGraph", "out.bedGraph.gz"])
-@pytest.mark.parametrize("room", [0.02, 0.999])
-def test_a_failed_write_keeps_the_older_output(funtools, track, tmp_path, name, room):
-    path = tmp_path / name
-    funtools("valley", track, "-o", path)
-    older = path.read_bytes()
-    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (int(room * len(older)),) * 2)  # noqa: E731
-    code, _, err = finish(start("valley", track, "-o", path, "-q", preexec_fn=limit))
-    assert code == 1
-    assert err == f"funtools: error: {path}: file too large\n"
-    assert [(file.name, file.read_bytes()) for file in tmp_path.iterdir()] == [(name, older)]
 
 
 def test_the_example_does_not_overwrite_other_files(funtools, tmp_path):

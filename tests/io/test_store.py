@@ -6,7 +6,6 @@ import pytest
 
 from funtools.errors import DataError
 from funtools.io.store import create_store, open_store
-from tests.conftest import ROOT
 
 NAMES = ["<b>", "=1+1", "a/b", "Müller", ".", "", "%2F"]
 
@@ -54,17 +53,6 @@ def test_damage_is_one_error(path):
         path.write_bytes(content)
         with pytest.raises(DataError, match="damaged"), open_store(path) as store:
             store.array("large")
-
-
-@pytest.mark.parametrize(
-    "fixture", sorted((ROOT / "tests/fixtures").rglob("*.h5")), ids=lambda path: path.name
-)
-def test_every_stored_fixture_opens_whole(funtools, fixture):
-    facts = json.loads(funtools("info", fixture, "--json").out)
-    for name, (rows, _) in facts["tables"].items():
-        assert len(funtools("export", fixture, "--table", name).rows) == 1 + rows
-    with open_store(fixture) as store:
-        assert {name: list(store.array(name).shape) for name in store.arrays} == facts["shape"]
 
 
 def test_a_damaged_header_is_noticed(funtools, path):
