@@ -19,7 +19,7 @@ from funtools.io.folders import claim
 from funtools.io.store import Store, open_store
 from funtools.io.trackdb import SHORT_LABEL, Composite, HubTrack, hub_texts, identifier, label
 from funtools.io.trackout import TrackSource, write_track
-from funtools.parallel import thread_map
+from funtools.parallel import thread_count, thread_map
 from funtools.roadmap import find_epigenome
 
 KINDS = ("scores", "segmentation", "posteriors")
@@ -48,7 +48,9 @@ def write_hub(
         texts = hub_texts(folder.resolve().name, email or NO_EMAIL, hub.assembly, hub.composites)
         with together(folder):
             claim(folder, [re.escape(name) for name in (*hub.writers, *texts)])
-            written = thread_map(lambda name: hub.writers[name](folder / name), hub.writers)
+            # A few tracks keep the threads busier with their windows.
+            each = thread_map if len(hub.writers) >= thread_count() else map
+            written = each(lambda name: hub.writers[name](folder / name), hub.writers)
             list(progress(written, "tracks", len(hub.writers)))
             for name, text in texts.items():
                 with open_output(folder / name) as out:

@@ -1,6 +1,5 @@
 """Features and scores of different tissues."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -8,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from funtools.bins import Grid, Window
+from funtools.checkpoint import digest_of
 from funtools.errors import DataError
 from funtools.feedback import progress
 from funtools.funlda.output import score_tracks
@@ -62,11 +62,13 @@ def merge_scores(stores: Sequence[Store], output: StrPath, expected: Sequence[st
 
 
 def merge_variant_scores(stores: Sequence[Store], output: StrPath, expected: Sequence[str] | None) -> None:
-    tissues, keys = _tissues(stores, expected), ["chrom", "pos", "id"]
-    require_alike(stores, [_table_digest(store, keys) for store in stores], "variants")
+    """The variants must have the same places in the same order. The first shard's IDs are kept."""
+    tissues = _tissues(stores, expected)
+    places = [digest_of([*store.table("scores", ["chrom", "pos"]).values()]) for store in stores]
+    require_alike(stores, places, "variants")
     with _score_store(stores, tissues, output) as store:
         store.write_genome(merge_genomes([shard.genome for shard in stores]))
-        store.write_table("scores", stores[0].table("scores", keys))
+        store.write_table("scores", stores[0].table("scores", ["chrom", "pos", "id"]))
         names = iter(store.table("tracks")["name"])
         highest = np.full(stores[0].tables["scores"][0], np.nan, np.float32)
         for tissue in progress(tissues, "tissues", len(tissues)):
@@ -76,13 +78,6 @@ def merge_variant_scores(stores: Sequence[Store], output: StrPath, expected: Seq
                 store.add_column("scores", next(names), column)
         if len(tissues) > 1:
             store.add_column("scores", next(names), highest)
-
-
-def _table_digest(store: Store, columns: list[str]) -> bytes:
-    digest = hashlib.sha256()
-    for column in store.table("scores", columns).values():
-        digest.update("\0".join(column).encode() if column.dtype.kind == "O" else column.tobytes())
-    return digest.digest()
 
 
 def _tissues(stores: Sequence[Store], expected: Sequence[str] | None) -> list[_Tissue]:
