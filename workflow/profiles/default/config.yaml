@@ -1,0 +1,3 @@
+# Snakemake reads this unasked.
+rerun-incomplete: true
+show-failed-logs: true
