@@ -11,11 +11,10 @@ from functools import cache
 from pathlib import Path
 
 import typer
-from snakemake.exceptions import WorkflowError
 from steps import FILE_KEYS, FILE_OR_WORD_KEYS, PREFIX_KEYS
 
 from funtools.cli.app import build_app
-from funtools.errors import FuntoolsError
+from funtools.errors import FuntoolsError, UsageError
 from funtools.io.prefixes import split_name
 
 _ALWAYS_WIRED = {"output", "threads", "help"}
@@ -23,7 +22,7 @@ _WORD = re.compile(r"\w+(\.p?\d+)?")
 
 
 def refuse(where, problem):
-    raise WorkflowError(f"config, {where}: {problem}") from None
+    raise UsageError(f"config, {where}: {problem}") from None
 
 
 @contextmanager
@@ -149,7 +148,7 @@ def _add_values(where, key, parameter, context, values, options):
     try:
         parameter.process_value(context, values if is_repeatable else values[0])
     except typer.BadParameter as error:
-        refuse(where, error.message)
+        refuse(where, f"cannot use {', '.join(values)}: {error.message}")
     for value in values:
         if names_files or (
             key in FILE_OR_WORD_KEYS and (os.path.exists(value) or not _WORD.fullmatch(value))

@@ -91,9 +91,9 @@ SCHEMAS = {
             "real": Rule("real", -1e308, 1e308),
         },
     ),
-    "scores": _binned(_SCORE, _SCORE_TRACKS),
+    "scores": _binned(_SCORE, _SCORE_TRACKS, "?digest:text"),
     "variant-scores": Schema(
-        "exact_lengths:flag",
+        "exact_lengths:flag ?digest:text",
         _GENOME
         | {
             "tracks[tracks]": f"name:name {_SCORE_TRACKS}",
@@ -104,7 +104,7 @@ SCHEMAS = {
     "counts": _cohort(_SIGNAL, "role:role control:text ?reads ?skipped"),
     "calls": _cohort(Rule("whole", 0, 2, storage="uint8 2"), "threshold share_called share_missing"),
     "hmm": Schema(
-        "states:size ?bin_size:size",
+        "states:size ?bin_size:size ?digest:text",
         {
             "tracks[tracks]": "name:name sample:text mark:text",
             "models[models]": f"states:sizes {_FIT} iterations:count converged:flag",

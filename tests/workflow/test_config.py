@@ -7,8 +7,8 @@ import tomllib
 
 import pytest
 import yaml
-from snakemake.exceptions import WorkflowError
 
+from funtools.errors import UsageError
 from funtools.io.sheet import read_sheet
 from funtools.roadmap import epigenomes
 from tests.conftest import ROOT
@@ -36,7 +36,7 @@ def read(example, monkeypatch):
         (FUNLDA % "train: {clases: 9}", "funlda.train: there is no key clases; did you mean classes?"),
         (FUNLDA % "train: {output: a.h5}", "there is no key output"),
         (FUNLDA % "train: {classes: 1}", "funlda.train.classes: cannot use classes 1"),
-        (FUNLDA % "train: {positions: many}", "funlda.train.positions: "),
+        (FUNLDA % "train: {positions: many}", "funlda.train.positions: cannot use many"),
         (FUNLDA % "train: {estimate_alpha: 3}", "estimate-alpha: expected true or false"),
         (FUNLDA % "train: , model: genome.fa", "either model or train"),
         (FUNLDA % "score: false", "cannot be left out"),
@@ -57,8 +57,16 @@ def read(example, monkeypatch):
     ],
 )
 def test_a_fault_is_named_with_its_place(read, config, message):
-    with pytest.raises(WorkflowError, match=re.escape(message)):
+    with pytest.raises(UsageError, match=re.escape(message)):
         read(config)
+
+
+def test_a_fault_is_one_line_and_starts_no_job(snakemake, tmp_path):
+    (tmp_path / "study.yaml").write_text("csp: {states: absent}")
+    process = snakemake(tmp_path)
+    last = process.communicate(timeout=120)[0].splitlines()[-1]
+    assert process.returncode == 1 and last.startswith("funtools: error: config, csp.states: there is no")
+    assert not (tmp_path / "results").exists()
 
 
 def test_keys_become_the_options_of_their_commands(read):

@@ -79,6 +79,7 @@ rule funlda_merge:
         "results/funlda/{step,score|variants}.h5",
     params:
         tracks=funlda.every_track,
+        model=model_option,
         shards=lambda wildcards: funlda.settings(wildcards.step),
         options=lambda _: [f"--samples={funlda.paths[0]}"],
     log:
