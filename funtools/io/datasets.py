@@ -35,14 +35,16 @@ def create_chunked(
 def write_dataset(group: "h5py.Group", name: str, values: Array, source: str, room: Room) -> None:
     import h5py
 
-    if values.dtype.kind in "OU":
-        strings = [_storable(value) for value in values.tolist()]
-        room.require(sum(map(len, strings)) + 48 * len(strings))
-        rows = max(1, min(len(strings), _CHUNK_BYTES // _POINTER_BYTES))
-        dataset = create_chunked(group, name, (len(strings),), (rows,), h5py.string_dtype())
-        dataset[:] = np.array(strings, object)
-        dataset.flush()
-        dataset.attrs[CHECKSUMS] = np.array([_text_sum(strings), _pointer_sum(dataset)], np.uint32)
+    if values.dtype.kind in "OUT":
+        rows, text_sum = max(1, min(len(values), _CHUNK_BYTES // _POINTER_BYTES)), 0
+        dataset = create_chunked(group, name, (len(values),), (rows,), h5py.string_dtype())
+        for first in range(0, len(values), rows):
+            strings = _storable(values[first : first + rows].tolist())
+            room.require(sum(map(len, strings)) + 48 * len(strings))
+            dataset[first : first + rows] = np.array(strings, object)
+            dataset.flush()
+            text_sum = _text_sum(["", *strings] if first else strings, text_sum)
+        dataset.attrs[CHECKSUMS] = np.array([text_sum, _pointer_sum(dataset)], np.uint32)
     elif values.nbytes < _SMALL_BYTES:
         room.require(values.nbytes)
         in_header = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
@@ -81,8 +83,8 @@ def _is_complete(dataset: "h5py.Dataset") -> bool:
     return skipped == {0} or not is_plain_gzip(dataset)
 
 
-def _text_sum(strings: list[str]) -> int:
-    return zlib.crc32("\0".join(strings).encode())
+def _text_sum(strings: list[str], earlier: int = 0) -> int:
+    return zlib.crc32("\0".join(strings).encode(), earlier)
 
 
 def _pointer_sum(dataset: "h5py.Dataset") -> int:
@@ -90,9 +92,11 @@ def _pointer_sum(dataset: "h5py.Dataset") -> int:
     return zlib.crc32(b"".join(dataset.id.read_direct_chunk(corner)[1] for corner in corners))
 
 
-def _storable(text: str) -> str:
+def _storable(strings: list[str]) -> list[str]:
     """File names need not be valid UTF-8, and HDF5 strings end at a zero byte."""
-    return text.encode(errors="replace").decode().replace("\0", " ")
+    if (joined := "".join(strings)).isascii() and "\0" not in joined:
+        return strings
+    return [text.encode(errors="replace").decode().replace("\0", " ") for text in strings]
 
 
 class CheckedFile(io.FileIO):

@@ -1,6 +1,7 @@
 """Writing tables as text."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 
 import numpy as np
@@ -73,6 +74,9 @@ def _prepare(column: Array, spec: str) -> tuple[Array, tuple[str, int]]:
         return column.astype(np.float64, copy=False), (spec[-1], int(spec[1:-1]))
     if kind in "iub":
         return column.astype(np.int64, copy=False), ("d", 0)
+    if kind == "T":
+        with suppress(UnicodeEncodeError):
+            return column.astype(f"S{np.strings.str_len(column).max(initial=1)}"), ("s", 0)
     if kind != "S":
         column = np.array([value.encode(errors="surrogateescape") for value in column.tolist()], bytes)
     return column, ("s", 0)

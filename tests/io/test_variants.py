@@ -1,10 +1,15 @@
 import gzip
+import zlib
 
+import h5py
 import numpy as np
 import pytest
 
 from funtools.errors import DataError
 from funtools.genome import Genome, known_builds
+from funtools.io import datasets
+from funtools.io.store import create_store
+from funtools.io.tsv import write_tsv
 from funtools.io.variants import read_variants
 
 HG19 = known_builds()["hg19"]
@@ -95,3 +100,19 @@ def test_gtex_variants_lift_to_their_known_places(real_data):
 def test_headerless_tables_that_only_look_like_bed_are_refused(tmp_path, text):
     with pytest.raises(DataError, match=r"chrom(,| and) pos"):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("odd", ["rs2", "é→", "A" * 5000])
+def test_ids_come_back_as_they_were_written(tmp_path, monkeypatch, odd):
+    monkeypatch.setattr(datasets, "_CHUNK_BYTES", 48)
+    ids = ["rs1", odd, "", *(f"1:{number}:ACGTACGTACGT:A" for number in range(7))]
+    (tmp_path / "in.tsv").write_text("id\tchrom\tpos\n" + "".join(f"{name}\t1\t5\n" for name in ids), "utf-8")
+    expected, columns = [name or "NA" for name in ids], read_variants(tmp_path / "in.tsv").columns()
+    write_tsv(tmp_path / "out.tsv", {"id": columns["id"]}, header=False)
+    assert (tmp_path / "out.tsv").read_text("utf-8").splitlines() == expected
+    with create_store(tmp_path / "out.h5", "variant-scores") as store:
+        store.write_table("scores", columns)
+    with h5py.File(tmp_path / "out.h5") as file:
+        stored = file["tables/scores/id"]
+        assert stored.asstr()[()].tolist() == expected
+        assert stored.attrs["checksums"][0] == zlib.crc32("\0".join(expected).encode())
