@@ -42,10 +42,9 @@ FT_FUNCTION void FT_NAME(shared_bases)(const int64_t *events, int64_t count, int
     for (int64_t i = 0; i < count; i++) {
         int64_t track = events[i] & 0xffff, change = on[track] ? events[i] >> 16 : -(events[i] >> 16);
         int64_t *row = sums + track * tracks;
-        for (int64_t other = 0; other < tracks; other++) {
-            int64_t own = -(int64_t)(other == track);
-            row[other] += change & (on[other] | own);
-            on[other] ^= own;
-        }
+        for (int64_t other = 0; other < tracks; other++)
+            row[other] += change & on[other];
+        on[track] = ~on[track];
+        row[track] += change & on[track];
     }
 }

@@ -206,8 +206,8 @@ char *ft_print_general(char *out, double value, int digits)
     double size = fabs(value);
     if (isnan(value))
         return (char *)memcpy(out, "NA", 2) + 2;
-    if (size == 0)
-        return ft_print_integer(out, 0);
+    if (size < POWERS[digits] && size == (double)(int64_t)size)
+        return ft_print_integer(out, (int64_t)value);
     int decimals = 0;
     int64_t rounded;
     while (decimals < 22 && size * POWERS[decimals] < POWERS[digits - 1])
