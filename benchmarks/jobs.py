@@ -40,6 +40,8 @@ TRACKS = Family("tracks", {
     Row("export", "scores → bedGraph", "{track_scores} --track T0 -o out.bedGraph"),
     Row("export", "scores → track hub", "{merged} --format hub --genome hg19 -o out"),
     Row("merge", "scores of tissues → .h5", "{shards} -o out.h5"),
+    Row("report", "scores → HTML", "{merged} -o out.html"),
+    Row("report", "five bigWigs, VCF → HTML, PDF", "{bigwigs} --variants {vcf} -o out.html --figures out --format pdf"),
     Row("info", ".h5 → text", "{scores}"),
     Row("info", "bigWig → JSON", "{track} --json"),
     Row("example", "→ directory", "out", sizes=("small",)),
@@ -89,6 +91,7 @@ STACKS = Family("stacked tracks", {
     Row("export", "calls → ChromHMM's text", "{calls} --format chromhmm -o out"),
     Row("export", "segments → ChromHMM's BEDs", "{segments} --format chromhmm -o out"),
     Row("export", "segments → track hub", "{segments} --format hub --genome hg19 -o out"),
+    Row("report", "model, segments → HTML", "{fitted} {segments} -o out.html"),
 ])
 
 STUDIES = Family("associations", {
@@ -105,6 +108,8 @@ STUDIES = Family("associations", {
     Row("stack-hmm associate", "matrix → table", "--model {model} --matrix {expression} -o out.tsv", peers.expression),
     Row("stack-hmm associate", "matrix → .h5", "--model {model} --matrix {expression} -o out.h5", peers.expression),
     Row("export", "associations → table", "{associations} --table associations -o out.tsv"),
+    Row("export", "associations → CSV", "{associations} --table associations -o out.csv"),
+    Row("report", "gQTLs, associations → HTML, SVG", "{gqtls} {associations} -o out.html --figures out --format svg"),
 ])
 
 REFERENCES = Family("LD scores", {
@@ -119,6 +124,7 @@ REFERENCES = Family("LD scores", {
     Row("ldsc-weight tissues", ".h5 → table", "{trait} --ld {ld} --baseline {baseline} {only} -o out.tsv", peers.tissue_ranking),
     Row("ldsc-weight tissues", "ldsc's files → .h5, no enrichment", "{trait} --ld {ld_text}/tissues.ldcts --baseline {baseline_text}/ld. --weights {baseline_text}/weights. {only} --no-enrichment -o out.h5", peers.tissue_ranking),
     Row("export", "baseline → ldsc's files", "{baseline} --format ldsc -o out"),
+    Row("report", "tissue ranking → HTML", "{ranking} -o out.html"),
 ])
 
 GWAS = Family("GWAS results", {
@@ -145,6 +151,7 @@ PATTERNS = Family("chromatin states", {
     Row("csp prioritize", "BEDs, GWAS → table", "{beds} --model {predictor} --gwas {gwas} --in-sample -o out.tsv"),
     Row("csp prioritize", "BEDs, credible sets → .h5", "{beds} --model {predictor} --credible-set {credible} --in-sample -o out.h5"),
     Row("csp power", "BEDs, PLINK → table", "{beds} --model {predictor} --bfile {panel} -o out.tsv"),
+    Row("report", "patterns → HTML, PNG", "{model} -o out.html --figures out"),
 ])
 
 REGIONS = Family("segmentations", {

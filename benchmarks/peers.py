@@ -241,9 +241,11 @@ def _plink_scan(study, option, genotypes):
     scaled = 10 * emissions / emissions.max(axis=1, keepdims=True)
     write_tsv(SCRATCH / "pheno.tsv", ids | {f"y{number}": row for number, row in enumerate(scaled)})
     with open_store(study.gqtls) as store:
-        write_tsv(SCRATCH / "covar.tsv", ids | dict(list(store.table("components").items())[1:]))
-    tables = ["--pheno", "pheno.tsv", "--covar", "covar.tsv", "--out", "peer", "--memory", 2000]
-    settings = ["--glm", "hide-covar", "--maf", 0.05, "--pfilter", 5e-8 / len(emissions)]
+        components = dict(list(store.table("components").items())[1:])
+    write_tsv(SCRATCH / "covar.tsv", ids | components)
+    tables = ["--pheno", "pheno.tsv", "--out", "peer", "--memory", 2000]
+    model = ["hide-covar", "--covar", "covar.tsv"] if components else ["allow-no-covars"]
+    settings = ["--glm", *model, "--maf", 0.05, "--pfilter", 5e-8 / len(emissions)]
     return time_process(program, option, getattr(study, genotypes), *tables, *settings)
 
 
@@ -317,7 +319,7 @@ def tissue_ranking(reference):
     """From the times for one tissue and for three."""
     times = []
     for count in (1, 3):
-        prefixes = [reference.baseline_text / f"tissues/baseline{number:04}." for number in range(count)]
+        prefixes = [reference.ld_text / f"tissues/tissue{number:04}." for number in range(count)]
         write_lines(SCRATCH / "peer.ldcts", [(f"T{n}", prefix) for n, prefix in enumerate(prefixes)])
         times.append(_ldsc(reference, "--h2-cts", reference.trait, "--ref-ld-chr-cts", "peer.ldcts").seconds)
     return Timing(times[0] + (times[1] - times[0]) / 2 * (reference.tissues - 1), is_scaled=True)

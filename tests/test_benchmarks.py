@@ -19,8 +19,8 @@ TYPED = [(family, row) for family, row in ROWS if isinstance(row.arguments, str)
 def test_every_command_and_export_format_has_a_row():
     build_app()
     assert {row.command for _, row in TYPED} == set(COMMANDS)
-    formats = {name for _, row in TYPED for name in re.findall(r"--format (\w+)", row.arguments)}
-    assert formats == set(plugins.module_names("funtools.export"))
+    exports = " ".join(row.arguments for _, row in TYPED if row.command == "export")
+    assert set(re.findall(r"--format (\w+)", exports)) == set(plugins.module_names("funtools.export"))
 
 
 def test_rows_use_options_and_inputs_that_exist():

@@ -80,10 +80,6 @@ class States:
     def model(self, path):
         funtools("csp", "fit", self.beds, "-o", path)
 
-    @generated("patterns.h5")
-    def patterns(self, path):
-        funtools("csp", "assign", self.beds, "--model", self.model, "-o", path)
-
     @property
     def panel(self):
         return real_panel("eur_hapmap3/1_filt")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchmarks.harness import DATA, funtools, generated
+from benchmarks.harness import DATA, generated
 from benchmarks.inputs import AUTOSOMES, LCL, genome_of, numbered, random_places, write_columns
 from funtools.genome import known_builds
 from funtools.io.motifs import read_motifs
@@ -73,10 +73,6 @@ class Regions:
                 lines[:, -1] = ord("\n")
                 out.write(f">{chrom}\n".encode() + lines.tobytes()[: length + (length - 1) // 50] + b"\n")
 
-    @generated("overlaps.h5")
-    def overlaps(self, path):
-        funtools("enrich", "overlap", self.segments, self.beds, "-o", path)
-
 
 @dataclass(frozen=True)
 class Scores:
@@ -127,7 +123,3 @@ class Scores:
         chroms, positions = random_places(AUTOSOMES, self.variants)
         table = {"chrom": chroms[rows], "pos": positions[rows], "label": rng.random(len(rows)) < 0.1}
         write_tsv(path, table | {f"score{n}": table["label"] + rng.normal(size=len(rows)) for n in range(6)})
-
-    @generated("jaccard.h5")
-    def jaccard(self, path):
-        funtools("enrich", "jaccard", self.beds, "-o", path)

@@ -47,6 +47,10 @@ class Tracks:
         for mark in _SOURCES:
             _write_bigwig(folder / f"{mark}.bw", mark, genome_of(self.megabases))
 
+    @property
+    def bigwigs(self):
+        return sorted(self.marks.iterdir())
+
     @generated("sheet.tsv")
     def sheet(self, path):
         tissues = [f"T{number}" for number in range(self.tissues)]
