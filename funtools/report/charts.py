@@ -54,7 +54,7 @@ def view(
 ) -> Callable[[Reader], Reader]:
     """Register the figures of a table that has `columns` and, if `wide`, nothing else but numbers.
 
-    The same columns tell that table `as_text`. Text may be a pipe, so a function reads its own table once.
+    The same columns tell that table `as_text`. Text is read in one pass, so a function reads its table once.
     """
 
     def register(read: Reader) -> Reader:

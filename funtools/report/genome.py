@@ -21,7 +21,7 @@ from funtools.report.rankings import MOST_ROWS, Ranking, draw_rankings
 from funtools.report.results import HEAD_ROWS, Head
 from funtools.report.tracks import Lane, Tracks
 
-_READS, _MOST_WINDOWS, _MOST_LANES = 700, 240, 256
+_READS, _MOST_WINDOWS, _MOST_LANES = 600, 120, 256
 _PIECES, _COLUMNS = 4000, 500
 
 

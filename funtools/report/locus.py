@@ -27,7 +27,7 @@ from funtools.report.tracks import Lane, Tracks
 from funtools.roadmap import find_tissue
 
 _COLUMNS, _STEPS = 800, 8
-_READS, _MOST_LEADS = 200, 8
+_READS, _MOST_LEADS = 128, 8
 _MOST_NAMED = 30
 _PRECEDENCE = ("score", "states", "calls", "posterior", "signal", "valley")
 
@@ -206,11 +206,16 @@ def _in_order(pairs: list[tuple[Lane, Array]]) -> list[tuple[Lane, Array]]:
 
 
 def _variants_in(variants: Variants | None, region: Region) -> tuple[Ints, Array]:
-    for _, rows in variants.by_chromosome(Genome({region.chrom: region.end})) if variants is not None else ():
-        assert variants is not None
-        rows = rows[variants.positions[rows] > region.start]
-        return variants.positions[rows], variants.ids[rows]
-    return np.empty(0, np.int64), np.empty(0, object)
+    """Positions and IDs, in order. A list may have a variant once for each of several traits."""
+    if variants is None:
+        return np.empty(0, np.int64), np.empty(0, object)
+    chromosome = Genome({region.chrom: region.end})
+    here = np.array([chromosome.find(name) is not None for name in variants.chromosomes])[variants.codes]
+    rows = np.flatnonzero(here & (variants.positions > region.start) & (variants.positions <= region.end))
+    rows = rows[np.argsort(variants.positions[rows], kind="stable")]
+    positions, ids = variants.positions[rows], variants.ids[rows]
+    new = np.append(len(rows) > 0, (positions[1:] != positions[:-1]) | (ids[1:] != ids[:-1]))[: len(rows)]
+    return positions[new], ids[new]
 
 
 def _variant_head(lanes: Sequence[Lane], region: Region, positions: Ints, ids: Array) -> Head:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,10 +11,11 @@ from funtools import plugins
 from funtools.arrays import Columns
 from funtools.errors import DataError, UsageError
 from funtools.hmm.model import parameter_tables, read_model, track_columns
-from funtools.io.files import StrPath, input_format
+from funtools.io.files import StrPath, display_name, input_format, save_if_piped
 from funtools.io.prefixes import split_name
 from funtools.io.store import open_store
 from funtools.io.table import TextTable, is_number
+from funtools.io.tracks import open_signal
 from funtools.io.tsv import text_column
 from funtools.io.variants import Variants
 from funtools.report import genome, locus, tracks
@@ -74,23 +76,10 @@ def read_sections(
     sections: list[Section] = []
     found: list[tracks.Tracks] = []
     with ExitStack() as stack:
-        for name, path in map(split_name, dict.fromkeys(os.fspath(each) for each in paths)):
-            form = input_format(path)
-            if form == "h5":
-                store = stack.enter_context(open_store(path, *KINDS))
-                stored = StoredResult(store)
-                binned = [tracks.stored_tracks(store)] if "bins" in store.arrays else []
-                overview = [chart for each in binned for chart in genome.overview([each])]
-                sections.append(_section(stored, stored.facts, overview))
-                found += binned
-            elif form == "bigwig":
-                found.append(tracks.file_tracks(path, name))
-            else:
-                with TextTable(path) as text:
-                    if tracks.has_intervals(text):
-                        found.append(tracks.text_tracks(text, path, name, wanted.overlaps))
-                    else:
-                        sections.append(_text_section(text, path))
+        for name, given in map(split_name, dict.fromkeys(os.fspath(each) for each in paths)):
+            section, along = _read(save_if_piped(given, stack), name, wanted, stack)
+            sections += [replace(section, source=display_name(given))] if section else []
+            found += [replace(along, name=display_name(given))] if along else []
         if not found and (region or variants is not None or tissues):
             raise UsageError(
                 "--region, --variants and --tissue are for the locus view; give tracks, features "
@@ -104,6 +93,22 @@ def tables_section(kind: str, tables: Mapping[str, Columns], name: str = "result
     if kind not in KINDS:
         raise UsageError(f"there is no kind {kind!r}; choose from {', '.join(KINDS)}")
     return _section(TablesResult(name, kind, tables), {"kind": kind})
+
+
+def _read(
+    path: str, name: str | None, wanted: locus.Wanted, stack: ExitStack
+) -> tuple[Section | None, tracks.Tracks | None]:
+    form = input_format(path)
+    if form == "h5":
+        store = stack.enter_context(open_store(path, *KINDS))
+        stored, binned = StoredResult(store), tracks.stored_tracks(store) if "bins" in store.arrays else None
+        return _section(stored, stored.facts, list(genome.overview([binned])) if binned else []), binned
+    if form == "bigwig":
+        return None, tracks.signal_tracks(open_signal(path), path, name, "bigWig")
+    with TextTable(path) as text:
+        if tracks.has_intervals(text):
+            return None, tracks.text_tracks(text, path, name, wanted.overlaps)
+        return _text_section(text, path), None
 
 
 def _charts(view: View, result: Result) -> list[Chart]:
@@ -124,7 +129,7 @@ def _section(result: Result, facts: Mapping[str, str], further: Sequence[Chart] 
 
 def _text_section(text: TextTable, path: str) -> Section:
     first = text.first_row
-    if len(first) > 2 and first[0].isdecimal() and first[1].isdecimal():
+    if len(first) > 2 and first[0].isdecimal() and first[1].isdecimal() and first[2].isalpha():
         return _model_section(path)
     text.read_header(may_be_empty=True)
     result = TextResult(text)
@@ -146,8 +151,6 @@ def _text_section(text: TextTable, path: str) -> Section:
 
 
 def _model_section(path: str) -> Section:
-    if not os.path.isfile(path):
-        raise DataError("a ChromHMM model cannot come through a pipe; give its file")
     model = read_model(path)
     described = {name: text_column(values) for name, values in track_columns(model.tracks).items()}
     facts = {

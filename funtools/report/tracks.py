@@ -15,10 +15,10 @@ from funtools.errors import DataError
 from funtools.funlda.features import Mark, TrackFeatures
 from funtools.funlda.valley import BIN_SIZE
 from funtools.genome import Genome, Region
+from funtools.hmm.model import MAX_STATES
 from funtools.io.bed import Intervals, parse_intervals, pool_chromosomes
-from funtools.io.bedgraph import BedGraph
 from funtools.io.binned import BinnedTracks
-from funtools.io.files import display_name, file_stem, input_format
+from funtools.io.files import file_stem, text_suffix
 from funtools.io.score_sources import Regions, SignalScores, Steps, steps_of
 from funtools.io.scores import UnpickedStates, open_scores
 from funtools.io.segments import (
@@ -32,7 +32,6 @@ from funtools.io.segments import (
 from funtools.io.signal import Signal
 from funtools.io.store import Store
 from funtools.io.table import Rows, TextTable, header_key, is_number
-from funtools.io.tracks import open_signal
 from funtools.io.variants import CHROM_NAMES
 from funtools.marks import is_histone, parse_track_name
 from funtools.report.results import HEAD_COLUMNS, HEAD_ROWS, Head, StoredResult, words
@@ -121,35 +120,35 @@ def stored_tracks(store: Store) -> Tracks:
     return Tracks(store.name, lanes, _regions(bins.grid, bins.stored_windows()), bins.grid.bin_size)
 
 
-def file_tracks(path: str, name: str | None) -> Tracks:
-    """A bigWig, bedGraph or BED. `name` is its mark, if it looks like one, or else its tissue."""
-    if input_format(path) == "bigwig":
-        return _signal_tracks(open_signal(path), path, name, "bigWig")
+def _bed_tracks(text: TextTable, path: str, name: str | None) -> Tracks:
+    """A bedGraph, a segmentation or a plain BED."""
+    if segments := _numbered_segments(text, path):
+        return _segment_tracks(segments, name or file_stem(path))
     try:
         with open_scores([path]) as scores:
             (source,) = scores.sources
     except UnpickedStates:
         return _segment_tracks(read_segmentation(path), name or file_stem(path))
     if isinstance(source, SignalScores):
-        return _signal_tracks(source.signal, path, name, "bedGraph")
+        return signal_tracks(source.signal, path, name, "bedGraph")
     assert isinstance(source, Regions)
-    if segments := _scattered_segments(path):
-        return _segment_tracks(segments, name or file_stem(path))
     windows = _covering(source.genome, lambda chrom: [*source.edges(chrom).reshape(-1, 2).T])
     lane = Lane(name or file_stem(path), "regions", "score", source.genome, source.steps)
     return Tracks(path, [lane], windows, form="BED")
 
 
-def _scattered_segments(path: str) -> Segmentation | None:
-    """A segmentation of separate stretches, as `csp assign` may write, differs from a BED by its labels."""
-    with TextTable(path) as text, suppress(DataError):
-        if len(text.first_row) == 4 and split_state(text.first_row[3])[0]:
+def _numbered_segments(text: TextTable, path: str) -> Segmentation | None:
+    """States from 1 that recur, even in separate stretches, as `csp assign` writes them."""
+    if len(text.first_row) == 4 and split_state(text.first_row[3])[0] and text_suffix(path) in ("", ".bed"):
+        with suppress(DataError):
             segments = parse_segmentation(text)
-            return segments if 1 < len(segments.labels) <= min(len(segments.starts) // 2, 1000) else None
+            few = len(segments.labels) <= min(len(segments.starts) // 2, MAX_STATES)
+            return segments if few and all(split_state(label)[0] for label in segments.labels) else None
     return None
 
 
-def _signal_tracks(signal: Signal, path: str, name: str | None, form: str) -> Tracks:
+def signal_tracks(signal: Signal, path: str, name: str | None, form: str) -> Tracks:
+    """`name` is the track's mark, if it looks like one, or else its tissue."""
     tissue, mark = parse_track_name(path)
     if name is not None:
         given_tissue, mark = parse_track_name(name)
@@ -165,7 +164,7 @@ def _signal_tracks(signal: Signal, path: str, name: str | None, form: str) -> Tr
         lanes.append(
             replace(lanes[0], role="valley", read=partial(_binned, grid, valleys.read), derived=True)
         )
-    return Tracks(display_name(path), lanes, _covering(signal.genome, signal.extents), form=form)
+    return Tracks(path, lanes, _covering(signal.genome, signal.extents), form=form)
 
 
 def _interval_steps(intervals: Intervals, values: Array, region: Region) -> Steps:
@@ -227,11 +226,7 @@ def text_tracks(text: TextTable, path: str, name: str | None, needed: Callable[[
     further = _interval_columns(text) or []
     if len(further) > 1 and header_key(further[0]) not in ("name", "width"):
         return _table_tracks(text, needed)
-    if os.path.isfile(path):
-        return file_tracks(path, name)
-    if len(text.first_row) == 4 and is_number(text.first_row[3]):
-        return _signal_tracks(BedGraph(text), path, name, "bedGraph")
-    return _segment_tracks(parse_segmentation(text), name or file_stem(path))
+    return _bed_tracks(text, path, name)
 
 
 @dataclass(frozen=True)

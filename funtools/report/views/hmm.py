@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from funtools.arrays import Array, Columns
 from funtools.enrich.jaccard import cluster_order
 from funtools.hmm.model import tracks_named
+from funtools.io.table import header_key
 from funtools.marks import standard_mark
 from funtools.report.canvas import (
     INK,
@@ -31,7 +32,8 @@ from funtools.report.rankings import MOST_ROWS, Ranking, draw_rankings
 from funtools.report.results import Result, groups, unknown_result, words
 
 _MOST_NAMED, _MOST_CLUSTERED = 100, 500
-_CHROMHMM_EMISSIONS, _CHROMHMM_TRANSITIONS = "state_(emission_order)", "state_(from\\to)_(emission_order)"
+_CHROMHMM_EMISSIONS = header_key("State (Emission order)")
+_CHROMHMM_TRANSITIONS = header_key("State (from\\to) (Emission order)")
 
 
 def _probabilities(result: Result, table: str, first: str = "state") -> tuple[Side, list[str], Array]:
