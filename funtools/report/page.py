@@ -26,8 +26,9 @@ img { display: block; max-width: 100%; height: auto; }
 .quiet, dt { color: #595959; }
 .scroll { overflow-x: auto; }
 table { border-collapse: collapse; font-size: .85rem; font-variant-numeric: tabular-nums; }
-th, td { padding: .15rem .9rem .15rem 0; text-align: left; white-space: nowrap; max-width: 24rem;
-  overflow: hidden; text-overflow: ellipsis; border-bottom: 1px solid #e2e2e2; }
+th, td { padding: .15rem .9rem .15rem 0; text-align: left; white-space: nowrap;
+  border-bottom: 1px solid #e2e2e2; }
+.long { white-space: normal; min-width: 20rem; }
 th { border-color: #222; }
 dl { display: grid; grid-template-columns: fit-content(40%) 1fr; gap: .1rem 1rem; font-size: .85rem;
   margin: 0; }
@@ -103,5 +104,6 @@ def _table(head: Head) -> Iterator[str]:
     yield f'<h3>Table: {_text(head.table)}</h3>\n<p class="quiet">{" ".join(sizes)}</p>'
     yield '<div class="scroll"><table>'
     for tag, row in [("th", head.header), *(("td", row) for row in head.rows)]:
-        yield "<tr>" + "".join(f"<{tag}>{_text(cell)}</{tag}>" for cell in row) + "</tr>"
+        cells = (f"<{tag}{' class=long' * (len(cell) > 60)}>{_text(cell)}</{tag}>" for cell in row)
+        yield f"<tr>{''.join(cells)}</tr>"
     yield "</table></div>"

@@ -99,7 +99,7 @@ def _draw_rows(axes: Axes, ranking: Ranking, null: float | None, limits: tuple[f
     if null is None:
         bars(axes, values)
         for row in rows[np.isfinite(ranking.values)]:
-            axes.text(max(values[row], 0), row, f" {rounded(values[row])}", size=6, va="center_baseline")
+            axes.text(max(values[row], 0), row, f"\xa0{rounded(values[row])}", size=6, va="center_baseline")
     else:
         guide(axes, x=null)
         filled = np.ones(len(rows), bool) if ranking.filled is None else ranking.filled

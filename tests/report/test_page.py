@@ -39,7 +39,7 @@ def named(tsv):
 def test_names_stay_text(funtools, named, tmp_path, form):
     run = funtools("report", named, "--figures", tmp_path / "out", "--format", form)
     assert not re.search("<b>|<script|<img src=x|\a", run.out)
-    assert set(HOSTILE) <= {unescape(cell) for cell in re.findall("<th>(.*?)</th>", run.out)}
+    assert set(HOSTILE) <= {unescape(cell) for cell in re.findall("<th[^>]*>(.*?)</th>", run.out)}
     shown = {element.text for element in ElementTree.fromstring(svgs(run.out)[0]).iter()}
     assert {*map(short, HOSTILE), "<script>alert(1)</script>"} <= shown
     files = sorted((tmp_path / "out").iterdir())

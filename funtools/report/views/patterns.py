@@ -69,7 +69,7 @@ def _draw_patterns(
     bars(beside, percent)
     for row in range(rows) if rows <= MOST_ROWS else ():
         size = min(6.5, 65 * height / rows)
-        beside.text(percent[row], row, f" {percent[row]:.1f}", size=size, va="center_baseline")
+        beside.text(percent[row], row, f"\xa0{percent[row]:.1f}", size=size, va="center_baseline")
     beside.set(ylim=(rows - 0.5, -0.5), xlim=(0, 1.35 * largest(percent, 1)), yticks=[])
     names = ["Group 1 (largest)", "Group 2", "Group 3", "Group 4", "Group 5", "Group 6 and on"]
     key(beside, dict(zip(names[: matrix.max()], _GROUP_COLOURS, strict=False)), groups=side.key)
