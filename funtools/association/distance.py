@@ -72,6 +72,8 @@ def correlation_by_distance(
     sums, genes = total.cumsum(axis=2)[..., :points].reshape(2, -1)
     if not genes.any():
         raise DataError(f"no gene of {found.matrix.source} lies near {segments.source}; check both files")
+    if not genes.all():
+        note("r is NA at a distance where no gene has a segment in a tested state")
     return {
         "distance": np.tile(np.arange(-reach, reach + 1, step), len(found.marks)),
         "mark": np.repeat([each.mark.encode() for each in found.marks], points),

@@ -10,7 +10,7 @@ from funtools.association.linear import LinearModel
 from funtools.association.ranks import mann_whitney_log_p, median
 from funtools.errors import DataError
 from funtools.feedback import listing, note
-from funtools.io.covariates import MISSING
+from funtools.io.dialect import MISSING
 from funtools.io.genes import gene_key
 from funtools.io.matrix import Matrix
 from funtools.io.tsv import text_column

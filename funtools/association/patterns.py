@@ -103,6 +103,9 @@ def join(
             note(
                 f"{each.mark} does not vary, and has no test, in state {listing([*np.flatnonzero(flat) + 1])}"
             )
+        if (explained := np.isnan(LinearModel(each.values, each.covariates).squares) & ~flat).any():
+            states = listing([*np.flatnonzero(explained) + 1])
+            note(f"{each.mark} follows from the covariates, and has no linear test, in state {states}")
     return marks
 
 

@@ -44,7 +44,24 @@ def select(
         table["spearman_{}_{}".format(*pair)] = np.array([found.get(pair, np.nan) for found in correlations])
     facts = summary_table(models)
     table |= {name: facts[name] for name in ("log_likelihood", "bic", "held_out_log_likelihood")}
+    _explain_gaps(table)
     return {"states": facts["states"], "chosen": _choose(table, facts["states"].tolist())} | table
+
+
+def _explain_gaps(table: Columns) -> None:
+    needs = {
+        "gqtls": "genotypes",
+        "permuted": "genotypes and --permutations",
+        "spearman": "three individuals who differ in both marks",
+        "bic": "--calls",
+        "held_out": "--held-out",
+    }
+    gaps = [name for name, values in table.items() if np.isnan(values).any()]
+    reasons = [
+        f"{key} needs {what}" for key, what in needs.items() if any(gap.startswith(key) for gap in gaps)
+    ]
+    if reasons:
+        note(f"some values are NA: {'; '.join(reasons)}")
 
 
 def _choose(table: Columns, states: list[int]) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from funtools.arrays import Floats, Ints
 from funtools.errors import DataError
 from funtools.genome import Genome
-from funtools.io.bed import Intervals, parse_intervals, pool_chromosomes, skip_bed_header
+from funtools.io.bed import Intervals, first_column, parse_intervals, pool_chromosomes, skip_bed_header
 from funtools.io.files import StrPath
 from funtools.io.table import Rows, TextTable, pool_labels
 
@@ -41,7 +41,7 @@ def _read_classes(path: StrPath, genome: Genome) -> list[tuple[Ints, Ints]]:
 
     with TextTable(path) as table:
         skip_bed_header(table)
-        first = int(table.header[:1] == [""])
+        first = first_column(table)
         blocks, labelled = zip(*table.map_blocks(partial(parse, first), first + 4, first + 3), strict=True)
     codes, names = pool_chromosomes([(block.codes, block.chromosomes) for block in blocks])
     bases = np.array(genome.numbers_of(names))[codes] << 32

@@ -9,6 +9,7 @@ from funtools.csp.predictor import Predictor
 from funtools.csp.study import CLUSTER_NAMES, TRAIT_NAMES, read_with_columns
 from funtools.errors import DataError, UsageError
 from funtools.feedback import listing, note
+from funtools.io.dialect import MISSING
 from funtools.io.files import StrPath
 from funtools.io.gwas_columns import ADDITIVE, spellings_of
 from funtools.io.states import States
@@ -28,7 +29,7 @@ _PIP_NAMES = (
 _SET_NAMES = ("set", "cs", "cs_id", "credible_set", *CLUSTER_NAMES)
 _LOCUS_NAMES = (*CLUSTER_NAMES, "region")
 # SuSiE files the variants of no set under -1.
-_NO_SET = ["-1", "-1.0", "NA", "NaN", "nan", ".", ""]
+_NO_SET = ["-1", "-1.0", "NaN", *MISSING, *map(str.upper, MISSING)]
 _MOST_IN_A_SET = 1.5
 
 

@@ -8,7 +8,7 @@ from funtools.enrich.tracks import FUNCTIONAL, functional_regions
 from funtools.errors import DataError
 from funtools.io.bed import Intervals
 from funtools.io.dialect import refuse_dates
-from funtools.io.files import StrPath, input_format
+from funtools.io.files import BEDGRAPH_SUFFIXES, StrPath, input_format, input_suffix
 from funtools.io.score_sources import Regions
 from funtools.io.scores import Scores, Track, open_scores
 from funtools.io.segments import read_segmentation
@@ -35,7 +35,7 @@ def read_query(
         segmentation = read_segmentation(path)
         scores = Scores([Regions(segmentation.select(states), segmentation.source)], [Track("", "")])
         return _as_variants(functional_regions(scores)[0], scores)
-    if input_format(path) != "text" or re.search(r"\.(bedgraph|bdg|bg)(\.\w+)?$", str(path), re.IGNORECASE):
+    if input_format(path) != "text" or input_suffix(path) in BEDGRAPH_SUFFIXES:
         return _as_variants(*read_regions(path, threshold))
     with TextTable(path) as table:
         if column is not None:

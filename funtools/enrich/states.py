@@ -1,21 +1,18 @@
 """SEGMENTS as the enrichment analyses take them: a segmentation, or one track's regions against the rest."""
 
-import re
-
 import numpy as np
 
 from funtools.enrich.tracks import FUNCTIONAL, functional_regions
 from funtools.errors import DataError
 from funtools.feedback import note
-from funtools.io.bed import parse_intervals, skip_bed_header
-from funtools.io.files import StrPath, file_stem, input_format
+from funtools.io.bed import first_column, parse_intervals, skip_bed_header
+from funtools.io.files import BEDGRAPH_SUFFIXES, StrPath, file_stem, input_format, input_suffix, is_peak_file
 from funtools.io.score_sources import Regions
 from funtools.io.scores import Scores, Track, open_scores
 from funtools.io.segments import Segmentation, parse_segmentation, read_segmentation
 from funtools.io.table import TextTable, is_number
 
 MOST_STATES = 1000
-_TRACK_FILE = re.compile(r"\.(bedgraph|bdg|bg|[a-z]+peak)(\.\w+)?$", re.IGNORECASE)
 
 
 def read_states(path: StrPath, threshold: float = FUNCTIONAL) -> Segmentation:
@@ -27,12 +24,12 @@ def read_states(path: StrPath, threshold: float = FUNCTIONAL) -> Segmentation:
         with open_store(path, "segmentation", "scores") as store:
             if store.kind == "segmentation":
                 return read_segmentation(path)
-    if form != "text" or _TRACK_FILE.search(str(path)):
+    if form != "text" or input_suffix(path) in BEDGRAPH_SUFFIXES or is_peak_file(path):
         with open_scores([path]) as scores:
             return _against_the_rest(scores, threshold)
     with TextTable(path) as table:
         skip_bed_header(table)
-        first = int(table.header[:1] == [""])
+        first = first_column(table)
         if len(table.first_row) <= first + 3 or table.first_row[first + 3] == ".":
             intervals = parse_intervals(table.read(first + 3), (first, first + 1, first + 2))
             track = Track(file_stem(path), file_stem(path))

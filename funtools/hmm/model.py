@@ -12,6 +12,7 @@ from funtools.feedback import listing
 from funtools.io.chromhmm_model import read_model_text
 from funtools.io.files import StrPath, display_name, input_format
 from funtools.io.store import Store, create_store, open_store
+from funtools.marks import split_track_names
 
 MAX_STATES = 1000
 
@@ -27,7 +28,7 @@ class Track:
 
 def tracks_named(names: Sequence[str], sample: str = "") -> tuple[Track, ...]:
     """ChromHMM's stacked columns are all called `<individual>_<mark>`. Any others are marks of `sample`."""
-    tracks = tuple(Track(name, *name.rpartition("_")[::2]) for name in names)
+    tracks = tuple(Track(name, *pair) for name, pair in zip(names, split_track_names(names), strict=True))
     stacked = all(track.sample and track.mark for track in tracks)
     return tracks if stacked else tuple(Track(name, sample, name) for name in names)
 

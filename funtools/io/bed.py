@@ -4,11 +4,8 @@ from dataclasses import dataclass
 
 from funtools.arrays import Ints
 from funtools.genome import MAX_POSITION, chromosome_key
-from funtools.io.dialect import whole_label
+from funtools.io.dialect import is_total, whole_label
 from funtools.io.table import Rows, TextTable, is_number, pool_labels
-
-# A spreadsheet's sums of coordinates and of state numbers would pass for an interval and its states.
-_TOTALS = {"total", "totals", "subtotal", "grand total", "sum", "count", "mean", "average"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +24,11 @@ def skip_bed_header(table: TextTable) -> None:
         table.read_header()
 
 
+def first_column(table: TextTable) -> int:
+    """1 after R's row names, if those are words and so were kept; else 0."""
+    return int(table.header[:1] == [""])
+
+
 def chromosome_labels(rows: Rows, column: int) -> tuple[Ints, list[str]]:
     """Codes and names as they are written, which may be empty."""
     codes, labels = rows.labels(column)
@@ -34,10 +36,10 @@ def chromosome_labels(rows: Rows, column: int) -> tuple[Ints, list[str]]:
     counting = len(labels) == len(rows) > 30 and all(map(str.isdecimal, labels))
     if counting and column + 1 < rows.bounds.shape[1]:
         following = rows.labels(column + 1)[1]
-        if len(following) <= 26 and "0" not in following:
+        if len(following) <= 26 and "0" not in following and len(max(following, key=len)) < 3:
             rows.fail(len(rows) - 1, column, "is a row number, not a chromosome (save no row names or index)")
     for code, label in enumerate(labels):
-        if label.lower().rstrip(":") in _TOTALS:
+        if is_total(label):
             rows.require(codes != code, column, "begins a row of totals, not a position; delete that row")
     return codes, list(map(whole_label, labels))
 

@@ -35,7 +35,7 @@ class Chain:
             # The library takes only a plain or gzipped file, and a pipe cannot be read again.
             with scratch_directory() as folder:
                 with open_output(f"{folder}/clean.chain") as copy:
-                    copy.write(text.encode())
+                    copy.write(re.sub(r"\n[ \t]+(?=\n)", "\n", text).encode())
                 self._lifter = ChainFile(f"{folder}/clean.chain", one_based=True)
         except (ValueError, RuntimeError, IndexError) as error:
             raise DataError(f"{table.name} is damaged ({error}); download it again") from error

@@ -9,12 +9,11 @@ import numpy as np
 from funtools.arrays import Array, Bools, Columns, Floats
 from funtools.errors import DataError
 from funtools.feedback import listing, note
-from funtools.io.dialect import KnownNames
+from funtools.io.dialect import MISSING, KnownNames
 from funtools.io.files import StrPath
 from funtools.io.table import Rows, TextTable, is_number
 from funtools.io.tsv import unique_names
 
-MISSING = {"", ".", "na", "nan", "n/a", "#n/a", "null"}
 ID_HEADINGS = ("track", "iid", "id", "sample", "sample_id", "individual")
 
 
@@ -64,8 +63,9 @@ class Covariates:
 def read_covariates(
     path: StrPath, categorical: Sequence[str] = (), individuals: Collection[str] = ()
 ) -> Covariates:
-    """IDs are the first column unless one is named so. A `mark` column makes them `<individual>_<mark>`.
+    """IDs are the column named so, or that holds them, or else the first.
 
+    A `mark` column makes them `<individual>_<mark>`.
     If the header names several of `individuals`, the table has a row per covariate, as MatrixEQTL's has.
     """
     known = KnownNames(individuals)
@@ -75,24 +75,31 @@ def read_covariates(
             table.header = known.restore(header)
             return _read_sideways(table, categorical)
         named, mark = table.find(*ID_HEADINGS), table.find("mark")
-        skipped = {named or 0, *map(table.find, (*ID_HEADINGS, "mark", "fid", ""))}
+        unused = set(map(table.find, (*ID_HEADINGS, "mark", "fid", "")))
         categories = {table.column(name) for name in categorical}
         rows = table.read()
-    ids = known.restore(rows.strings(named or 0))
-    if mark is not None and (named is None or named != table.find("track")):
+    if named is None:
+        named = int(np.argmax([_count_ids(rows.strings(at), known) for at in range(len(header))]))
+    ids = known.restore(rows.strings(named))
+    if mark is not None and named != table.find("track"):
         ids = [f"{name}_{suffix}" for name, suffix in zip(ids, rows.strings(mark), strict=True)]
     index: dict[str, int] = {}
     for row, name in enumerate(ids):
         if index.setdefault(name.casefold(), row) != row:
-            rows.fail(row, named or 0, "is a repeated ID")
+            rows.fail(row, named, "is a repeated ID")
     columns = {
         header[table.column(name)]: _read_column(rows, column, column in categories)
         for column, name in enumerate(header)
-        if column not in skipped
+        if column != named and column not in unused
     }
     if not columns:
         raise DataError(f"{table.name} has only IDs; add a column for each covariate")
     return Covariates(table.name, index, columns)
+
+
+def _count_ids(fields: list[str], known: KnownNames) -> int:
+    """Numbers do not count, since any covariate could hold those."""
+    return sum(field in known and not is_number(field) for field in set(fields))
 
 
 def _read_sideways(table: TextTable, categorical: Sequence[str]) -> Covariates:

@@ -9,6 +9,9 @@ from funtools.errors import DataError
 
 Fields = Sequence[str]
 
+MISSING = {"", ".", "na", "nan", "n/a", "#n/a", "null"}
+"""The spellings of no value, in lower case."""
+_TOTALS = {"total", "totals", "subtotal", "grand total", "sum", "count", "mean", "average"}
 _NOT_TEXT = {
     b"PK\3\4": "an Excel workbook or a zip archive; save the sheet as CSV UTF-8, or unpack it",
     b"\xd0\xcf\x11\xe0": "an Excel workbook; save the sheet as CSV UTF-8",
@@ -39,7 +42,13 @@ def is_number(field: str) -> bool:
 
 def whole_label(label: str) -> str:
     """`7` for the `7.0` that pandas makes of it in a column with a gap."""
-    return label[:-2] if label.endswith((".0", ",0")) and label[:-2].isdecimal() else label
+    written = re.fullmatch(r"\d{1,9}[.,]0|\d([.,]\d{1,15})?[eE]\+0\d", label)
+    value = float(label.replace(",", ".")) if written else 0.5
+    return label if value % 1 else str(int(value))
+
+
+def is_total(label: str) -> bool:
+    return label.lower().rstrip(":") in _TOTALS
 
 
 def kind_of_binary(head: bytes) -> str | None:

@@ -1,6 +1,7 @@
 """Opening inputs, and the one way to write a file: whole or not at all."""
 
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -22,7 +23,8 @@ Format = Literal["h5", "bigwig", "text"]
 
 _MAGIC: dict[bytes, Format] = {b"\x89HDF": "h5", b"\x26\xfc\x8f\x88": "bigwig", b"\x88\x8f\xfc\x26": "bigwig"}
 _SUFFIXES: dict[str, Format] = {".h5": "h5", ".hdf5": "h5", ".bw": "bigwig", ".bigwig": "bigwig"}
-BED_SUFFIXES = (".bed", ".bedgraph", ".bdg", ".bg")
+BEDGRAPH_SUFFIXES = (".bedgraph", ".bdg", ".bg")
+BED_SUFFIXES = (".bed", *BEDGRAPH_SUFFIXES)
 _guarded: list[tuple[StrPath, tuple[int, int] | None]] = []
 
 
@@ -58,6 +60,16 @@ def output_format(path: StrPath | None) -> Format:
 def text_suffix(path: StrPath | None) -> str:
     """An output's extension in lower case, less any `.gz`."""
     return Path(os.fspath(path or "").lower().removesuffix(".gz")).suffix
+
+
+def input_suffix(path: StrPath) -> str:
+    """An input's extension in lower case, less any `.txt` and that of any compression."""
+    return Path(re.sub(r"(\.txt)?(\.(gz|bgz|bz2|xz|zst))?$", "", os.fspath(path).lower())).suffix
+
+
+def is_peak_file(path: StrPath) -> bool:
+    """By its extension, such as `.narrowPeak`."""
+    return re.fullmatch(r"\.[a-z]+peak", input_suffix(path)) is not None
 
 
 def require_format(path: StrPath | None, *allowed: Format) -> Format:

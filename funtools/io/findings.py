@@ -6,7 +6,7 @@ import numpy as np
 
 from funtools.arrays import Array, Columns
 from funtools.errors import DataError
-from funtools.io.dialect import refuse_dates
+from funtools.io.dialect import refuse_dates, whole_label
 from funtools.io.files import StrPath, input_format
 from funtools.io.table import TextTable, pool_labels
 from funtools.io.tsv import text_column
@@ -37,7 +37,7 @@ def read_result(
     result = {}
     for number, name in enumerate(texts):
         codes, labels = pool_labels(block[0][number] for block in blocks)
-        result[name] = text_column(labels)[codes]
+        result[name] = text_column([*map(whole_label, labels)])[codes]
     return result | dict(zip(numbers, np.concatenate([block[1] for block in blocks]).T, strict=True))
 
 

@@ -11,6 +11,7 @@ from funtools.arrays import Array, Ints
 from funtools.errors import DataError
 from funtools.feedback import listing, note, progress
 from funtools.io.files import StrPath, file_stem
+from funtools.io.prefixes import split_name
 from funtools.io.variants import Variants, read_variants
 from funtools.parallel import thread_map
 
@@ -65,8 +66,8 @@ def _files_in(directory: str, all_pairs: bool) -> list[str]:
 def _name_files(paths: Sequence[StrPath], all_pairs: bool) -> dict[str, str]:
     files: dict[str, str] = {}
     for argument in map(str, paths):
-        name, marked, named = argument.partition("=")
-        if marked and name and not os.path.exists(argument):
+        name, named = split_name(argument)
+        if name:
             found = [(name, named)]
         else:
             inside = _files_in(argument, all_pairs) if os.path.isdir(argument) else [argument]

@@ -8,6 +8,7 @@ import numpy as np
 from funtools.arrays import Array, Bools, Floats
 from funtools.errors import DataError
 from funtools.feedback import listing, note
+from funtools.io.dialect import MISSING
 from funtools.io.files import StrPath
 from funtools.io.table import Rows, TextTable, header_key, is_number
 from funtools.io.tsv import text_column, unique_names
@@ -15,7 +16,6 @@ from funtools.io.variants import CHROM_NAMES, ID_NAMES, POS_NAMES, Variants, lif
 
 _POSITIVE = ("1", "true", "t", "yes", "y", "positive", "pos", "case", "+")
 _NEGATIVE = ("0", "-1", "false", "f", "no", "n", "negative", "neg", "control", "-")
-_MISSING = ("", "na", "nan", "n/a", "#n/a", ".", "null")
 _NOT_SCORES = {"", *CHROM_NAMES, *POS_NAMES, *ID_NAMES, "start", "end", "stop", "chromstart", "chromend"}
 
 
@@ -74,7 +74,7 @@ def _read_columns(table: TextTable, label: str, scores: Sequence[str]) -> tuple[
 def _holds_numbers(rows: Rows, column: int) -> bool:
     """By a majority of a sample, so that a stray word among numbers is an error and not a skipped column."""
     sample = rows[:: 1 + len(rows) // 1000].strings(column)
-    kinds = [is_number(value) for value in sample if value.lower() not in _MISSING]
+    kinds = [is_number(value) for value in sample if value.lower() not in MISSING]
     return 2 * sum(kinds) > len(kinds)
 
 
@@ -87,7 +87,7 @@ def _parse_labels(texts: Array, positive: str | None, source: str) -> tuple[Bool
     seen: dict[str, int] = {}
     codes = np.array([seen.setdefault(text, len(seen)) for text in texts.tolist()])
     spellings = list(map(_spelling, seen))
-    classes = sorted(set(spellings) - set(_MISSING))
+    classes = sorted(set(spellings) - MISSING)
     positives = _POSITIVE if positive is None else (_spelling(positive),)
     if positive is None and (set(classes) - {*_POSITIVE, *_NEGATIVE} or {"0", "-1"} <= set(classes)):
         raise DataError(f"{source} holds {listing(classes, 5)}; use 1 and 0, or name one with --positive")
@@ -95,7 +95,7 @@ def _parse_labels(texts: Array, positive: str | None, source: str) -> tuple[Bool
         raise DataError(
             f"{source} holds {listing(classes, 5) or 'no label'}; it needs positives and negatives"
         )
-    known = np.array([value not in _MISSING for value in spellings])[codes]
+    known = np.array([value not in MISSING for value in spellings])[codes]
     if not known.all():
         note(f"left out {np.count_nonzero(~known):,} rows without a label")
     return np.array([value in positives for value in spellings])[codes], known

@@ -9,7 +9,7 @@ from funtools.arrays import Bools, Floats, Ints
 from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.io.bed import parse_intervals, pool_chromosomes
-from funtools.io.dialect import KnownNames, refuse_dates
+from funtools.io.dialect import KnownNames, is_total, refuse_dates
 from funtools.io.files import StrPath
 from funtools.io.table import Rows, TextTable, header_key, is_number
 from funtools.io.variants import CHROM_NAMES
@@ -60,6 +60,8 @@ def read_matrix(path: StrPath, individuals: Sequence[str]) -> Matrix:
         names, values, starts = zip(*table.map_blocks(parse), strict=True)
     features, ids = [name for block in names for name in block], [header[column] for column in columns]
     refuse_dates(features, table.name)
+    if is_total(features[-1]):
+        raise DataError(f"{table.name} ends with a row of totals, {features[-1]!r}; delete or rename it")
     return Matrix(table.name, features, ids, np.concatenate(values), _join_starts(starts) if is_bed else None)
 
 

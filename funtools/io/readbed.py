@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -11,7 +10,14 @@ from funtools.arrays import Bools
 from funtools.errors import DataError
 from funtools.genome import Genome, sorted_genome
 from funtools.io.bed import Intervals, parse_intervals, skip_bed_header
-from funtools.io.files import StrPath, first_bytes, input_format
+from funtools.io.files import (
+    BEDGRAPH_SUFFIXES,
+    StrPath,
+    first_bytes,
+    input_format,
+    input_suffix,
+    is_peak_file,
+)
 from funtools.io.table import Rows, TextTable, is_number
 
 Content = Literal["bam", "signal", "reads", "peaks", "intervals"]
@@ -27,12 +33,11 @@ def content_of(path: StrPath) -> Content:
         raise DataError(f"{path} is not a regular file; save it first, as it is read more than once")
     if input_format(path) != "text":
         return "signal"
-    suffixes = {suffix.lower() for suffix in Path(path).suffixes[-2:]}
     if first_bytes(path, 4) in _ALIGNMENTS:
         return "bam"
-    if suffixes & {".narrowpeak", ".broadpeak", ".gappedpeak"}:
+    if is_peak_file(path):
         return "peaks"
-    return "signal" if suffixes & {".bedgraph", ".bdg", ".bg"} else _bed_content(path)
+    return "signal" if input_suffix(path) in BEDGRAPH_SUFFIXES else _bed_content(path)
 
 
 def _bed_content(path: StrPath) -> Content:

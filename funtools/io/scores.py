@@ -15,9 +15,17 @@ from funtools.bins import WINDOW_BINS
 from funtools.errors import DataError, UsageError
 from funtools.feedback import listing, note
 from funtools.genome import Genome, Region, known_builds, merge_genomes, sorted_genome
-from funtools.io.bed import Intervals, parse_intervals, pool_chromosomes, skip_bed_header
+from funtools.io.bed import Intervals, first_column, parse_intervals, pool_chromosomes, skip_bed_header
 from funtools.io.bedgraph import BedGraph
-from funtools.io.files import StrPath, file_stem, input_format
+from funtools.io.files import (
+    BED_SUFFIXES,
+    BEDGRAPH_SUFFIXES,
+    StrPath,
+    file_stem,
+    input_format,
+    input_suffix,
+    is_peak_file,
+)
 from funtools.io.prefixes import split_name
 from funtools.io.score_sources import BinnedScores, Regions, SignalScores, Source, Steps, VariantScores
 from funtools.io.segments import parse_segmentation
@@ -29,10 +37,7 @@ from funtools.parallel import thread_map
 if TYPE_CHECKING:
     from funtools.io.store import Store
 
-_PACKED = r"(\.(gz|bgz|bz2|xz|zst))?$"
-_SCORE_FILE = re.compile(r"\.(h5|hdf5|bw|bigwig|bedgraph|bdg|bg|bed|[a-z]+peak)" + _PACKED, re.IGNORECASE)
-_BED_FILE = re.compile(r"\.bed" + _PACKED, re.IGNORECASE)
-_BEDGRAPH_FILE = re.compile(r"\.(bedgraph|bdg|bg)" + _PACKED, re.IGNORECASE)
+_SCORE_SUFFIXES = (".h5", ".hdf5", ".bw", ".bigwig", *BED_SUFFIXES)
 _MOST_STATES = 200
 # A segmentation's last segment may end a bin past its chromosome.
 _OVERHANG = 1000
@@ -183,7 +188,9 @@ def _named_paths(arguments: Sequence[StrPath]) -> Iterator[tuple[str | None, str
     for name, argument in map(split_name, arguments):
         if name is None and os.path.isdir(argument):
             entries = sorted(entry for entry in os.listdir(argument) if not entry.startswith("."))
-            files = [entry for entry in entries if _SCORE_FILE.search(entry)]
+            files = [
+                entry for entry in entries if input_suffix(entry) in _SCORE_SUFFIXES or is_peak_file(entry)
+            ]
             if not files:
                 raise DataError(f"{argument} has no .h5, .bw, .bedGraph or .bed file; name the files to read")
             if others := sorted(set(entries) - set(files)):
@@ -194,16 +201,16 @@ def _named_paths(arguments: Sequence[StrPath]) -> Iterator[tuple[str | None, str
 
 
 def _open_track(path: str, states: str | None) -> Source:
-    if input_format(path) == "bigwig" or _BEDGRAPH_FILE.search(path):
+    if input_format(path) == "bigwig" or input_suffix(path) in BEDGRAPH_SUFFIXES:
         return SignalScores(open_signal(path))
     with TextTable(path) as table:
         skip_bed_header(table)
-        width = len(table.first_row) - (table.header[:1] == [""])
+        width = len(table.first_row) - first_column(table)
         if states is not None and width > 3:
             return Regions(parse_segmentation(table).select(states), table.name)
         if (
             width == 4
-            and not _BED_FILE.search(path)
+            and input_suffix(path) != ".bed"
             and (is_number(table.first_row[3]) or table.first_row[3] == "NA")
         ):
             return SignalScores(BedGraph(table))
@@ -230,7 +237,7 @@ def _open_track(path: str, states: str | None) -> Source:
 
 def _read_bed(table: TextTable) -> tuple[Intervals, set[str]]:
     """The intervals, and some of the distinct values in the fourth column: all, if they are few."""
-    first = int(table.header[:1] == [""])
+    first = first_column(table)
 
     def parse(rows: Rows) -> tuple[Intervals, list[str]]:
         return parse_intervals(rows, (first, first + 1, first + 2)), rows.labels(first + 3)[1][

@@ -12,7 +12,7 @@ from funtools.bins import Window
 from funtools.errors import DataError
 from funtools.feedback import listing
 from funtools.genome import Genome, chromosome_order, sorted_genome
-from funtools.io.bed import Intervals, parse_intervals, pool_chromosomes, skip_bed_header
+from funtools.io.bed import Intervals, first_column, parse_intervals, pool_chromosomes, skip_bed_header
 from funtools.io.dialect import whole_label
 from funtools.io.files import StrPath, input_format
 from funtools.io.table import Rows, TextTable, pool_labels
@@ -153,7 +153,7 @@ def parse_segmentation(table: TextTable) -> Segmentation:
     """Read a BED that the caller has opened to see what it holds."""
     if not table.header:
         skip_bed_header(table)
-    first = int(table.header[:1] == [""])
+    first = first_column(table)
     if len(table.first_row) < first + 4:
         raise DataError(f"{table.name} has no states; give a BED with the state in its fourth column")
 

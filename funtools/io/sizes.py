@@ -5,7 +5,7 @@ import re
 
 from funtools.errors import DataError
 from funtools.genome import MAX_POSITION, Genome, build_named_in, chromosome_key, known_builds, sorted_genome
-from funtools.io.dialect import whole_label
+from funtools.io.bed import chromosome_labels
 from funtools.io.files import StrPath
 from funtools.io.table import TextTable
 
@@ -22,7 +22,8 @@ def read_genome(source: StrPath) -> Genome:
             table.read_header()
         rows = table.read(width=2)
     lengths: dict[str, tuple[str, int]] = {}
-    names = map(whole_label, rows.strings(0))
+    codes, labels = chromosome_labels(rows, 0)
+    names = [labels[code] for code in codes]
     for row, item in enumerate(zip(names, rows.integers(1, 1, MAX_POSITION).tolist(), strict=True)):
         if lengths.setdefault(chromosome_key(item[0]), item)[1] != item[1]:
             rows.fail(row, 0, "already has another length")

@@ -132,6 +132,7 @@ class SnpColumns:
         else:
             found = rows.numbers(self.pos, missing=True)
             positions = np.where((found > 0) & (found <= MAX_POSITION), found, 0).astype(np.int64)
+            rows.require(~(found > np.floor(found)), self.pos, "is not a whole number")
             rows.refuse_rounded(self.pos, found)
             codes, names = chromosome_labels(rows, self.chrom)
             sites = sites_of(names, codes, positions)

@@ -14,6 +14,7 @@ from funtools._native.csp import MAX_EPIGENOMES
 from funtools.arrays import Array, Ints
 from funtools.errors import DataError
 from funtools.genome import Genome
+from funtools.io.dialect import MISSING
 from funtools.io.scratch import scratch_file
 from funtools.io.segments import same_state, split_state, state_order
 from funtools.io.table import Rows, is_number
@@ -23,7 +24,6 @@ MAX_STATES = 250
 USUAL_BIN_SIZE = 200
 FINEST_GRID = 10
 """Coordinates with no larger common divisor are on no grid, as after a lift-over."""
-_ABSENT = {"", ".", "na", "nan", "n/a", "#n/a", "null"}
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ class LabelPool:
         return [self._labels[number].text for number in order], codes
 
     def _add(self, label: Label) -> int:
-        if label.text.lower() in _ABSENT:
+        if label.text.lower() in MISSING:
             return NO_STATE
         if is_number(label.text):
             value = float(label.text.replace(",", "."))

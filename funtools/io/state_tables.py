@@ -12,7 +12,7 @@ from funtools.arrays import Array, Ints
 from funtools.errors import DataError
 from funtools.feedback import listing
 from funtools.genome import Genome, chromosome_key, sorted_genome
-from funtools.io.bed import parse_intervals, skip_bed_header
+from funtools.io.bed import first_column, parse_intervals, skip_bed_header
 from funtools.io.state_parts import (
     FINEST_GRID,
     USUAL_BIN_SIZE,
@@ -39,7 +39,7 @@ def read_any_header(table: TextTable) -> None:
 
 def is_state_table(table: TextTable) -> bool:
     """Whether the fifth column is a second epigenome, and not the score or colour of a BED."""
-    first = int(table.header[:1] == [""])
+    first = first_column(table)
     fields, names = table.first_row[first:], [header_key(name) for name in table.header[first:]]
     if len(names or fields) < 5 or fields[5:6] in (["."], ["+"], ["-"]) or "," in "".join(fields[4:5]):
         return False
@@ -107,7 +107,7 @@ class StateTables:
         """The columns of the interval, and those of the epigenomes in the first table's order."""
         keys = [header_key(name) for name in table.header]
         ideas = keys[2:4] == ["posst", "posed"]
-        first = int(ideas or keys[:1] == [""])
+        first = 1 if ideas else first_column(table)
         stop = len(keys or table.first_row) - (ideas and keys[-1] == "posclass")
         chrom, start, end = (table.find(*spellings) for spellings in _PLACE_NAMES)
         place = (

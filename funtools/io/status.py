@@ -8,8 +8,8 @@ import numpy as np
 from funtools.arrays import Bools
 from funtools.errors import DataError
 from funtools.feedback import listing, note
-from funtools.io.covariates import ID_HEADINGS, MISSING
-from funtools.io.dialect import KnownNames
+from funtools.io.covariates import ID_HEADINGS
+from funtools.io.dialect import MISSING, KnownNames
 from funtools.io.files import StrPath
 from funtools.io.table import TextTable, is_number
 

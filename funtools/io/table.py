@@ -62,9 +62,10 @@ class Rows:
         """Numbers, rows x columns. `missing` admits NA (as NaN); `infinite` admits Inf."""
         wanted, separator = np.array(columns, np.int64), self.table.separator
         values, fault = native.parse_numbers(self.text, self.bounds, wanted, "," if separator == ";" else ".")
-        if separator == ";":
-            self._refuse_thousands_points(columns)
+        if separator == ";" and dialect.has_decimal_commas(self.table.first_row):
+            self._refuse_thousands_points()
         elif fault and self._has_decimal_commas(fault[0], [fault[1], *columns[:_SAMPLE]]):
+            self._refuse_thousands_points()
             values, fault = native.parse_numbers(self.text, self.bounds, wanted, ",")
         if fault:
             marked = re.fullmatch(r"-?\d+([.,\s']\d+)+", self[fault[0] :][:1].strings(fault[1])[0])
@@ -90,10 +91,12 @@ class Rows:
 
     def refuse_rounded(self, column: int, values: Floats) -> None:
         """Refuse whole numbers that were cut to a few digits, unless most of that size are written out."""
+        if not any(map(dialect.is_rounded, self[:: 1 + len(self) // 64].strings(column))):
+            return
         exponents = np.frombuffer(self.text, np.uint8).take(self.bounds[:, column, 1] - 3, mode="clip")
         marked = np.flatnonzero(exponents == ord("+"))
         rounded = marked[[dialect.is_rounded(field) for field in self[marked].strings(column)]]
-        if len(rounded) and 2 * len(rounded) >= np.count_nonzero(values >= values[rounded].min()):
+        if 2 * len(rounded) >= np.count_nonzero(values >= values[rounded].min()):
             self.fail(rounded[0], column, "may have lost digits to scientific notation (save them in full)")
 
     def _has_decimal_commas(self, row: int, columns: Sequence[int]) -> bool:
@@ -101,8 +104,8 @@ class Rows:
         fields = [field for column in columns for field in near.strings(column)]
         return dialect.has_decimal_commas(fields) and not any("." in field[1:] for field in fields)
 
-    def _refuse_thousands_points(self, columns: Sequence[int]) -> None:
-        for column in columns[:_SAMPLE] if dialect.has_decimal_commas(self.table.first_row) else ():
+    def _refuse_thousands_points(self) -> None:
+        for column in range(min(self.bounds.shape[1], _SAMPLE)):
             grouped = np.array([*map(dialect.is_grouped_by_points, self[:_SAMPLE].strings(column))], bool)
             self.require(~grouped, column, "has a point among decimal commas (save no thousands marks)")
 

@@ -1,6 +1,6 @@
 """Every text input of every command, on the simulated example. `conftest.py` makes the files it lacks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -16,8 +16,8 @@ class Case:
     chrom: int | None = None
     ordered: bool = False
     """The order of the rows has a meaning."""
-    ragged: bool = False
-    """A row may lack its last fields."""
+    brief: bool = False
+    """The command is slow, or other cases try its reader in full: a few forms will do."""
 
     def __str__(self):
         words = self.command.split()
@@ -61,7 +61,7 @@ MOTIF = "enrich motif short.bed --controls 2"
 OTHER_BYLINES = " ".join(f"bylines/{name}.txt" for name in EPIGENOMES[1:])
 AUC = "enrich auc --label label --bootstrap 0"
 
-CASES = [
+_CASES = [
     headed("sheet.tsv", "score --samples {} --variants sites.tsv"),
     headed("sheet.tsv", "valley --samples {} --genome genome.sizes"),
     bed("liver-DNase.bedGraph", "score {} --tissue liver"),
@@ -71,9 +71,9 @@ CASES = [
     headed("features.tsv", "train {} --classes 2 -o out.h5", number=2, ordered=True),
     lines("variants.vcf", SCORE + " --variants {}"),
     headed("sites.tsv", SCORE + " --variants {}", number=1, chrom=0),
-    bed("sites.bed", SCORE + " --variants {}", ragged=True),
+    bed("sites.bed", SCORE + " --variants {}"),
     bare("placed.txt", SCORE + " --variants {}"),
-    bare("small.bim", SCORE + " --variants {}", number=3, chrom=0, ragged=True),
+    bare("small.bim", SCORE + " --variants {}", number=3, chrom=0),
     lines("shift.chain", SCORE + " --variants sites.tsv --chain {}"),
     headed("reads.tsv", COUNT + " --samples {} --genome cohort/chrom.sizes"),
     bare("cellmarks.txt", COUNT + " --samples {} --genome cohort/chrom.sizes"),
@@ -97,7 +97,6 @@ CASES = [
         "stack-hmm gqtl --model hmm.h5 --bfile study/genotypes --permutations 0 --replicate {}",
         number=1,
         chrom=0,
-        ragged=True,
     ),
     headed("matrix.tsv", ASSOCIATE + " --matrix {}", number=2),
     headed("by_person.tsv", ASSOCIATE + " --matrix {}", number=2),
@@ -106,7 +105,7 @@ CASES = [
     headed("subjects.tsv", MATRIX + " --covariates {}", number=2),
     headed("study/status.tsv", ASSOCIATE + " --status {} --permutations 50"),
     bare("status.fam", ASSOCIATE + " --status {} --permutations 50"),
-    headed("study/modules.tsv", MATRIX + " --modules {}", ragged=True),
+    headed("study/modules.tsv", MATRIX + " --modules {}"),
     headed("motifs.tsv", MATRIX + " --motifs {}", number=2),
     headed("associations.tsv", MATRIX + " --versus {}", number=6),
     bed("short.bed", ASSOCIATE + " --matrix expression.bed --segments {}"),
@@ -116,7 +115,7 @@ CASES = [
     bed("gwas/regions/liver.bed", LD + " --annot liver={}"),
     headed("small.annot", LD + " --annot {}", number=4, chrom=0),
     bare("thin.annot", LD + " --annot thin={}", ordered=True),
-    bare("keep.txt", LD + " --annot gwas/regions/liver.bed --keep {}", ragged=True),
+    bare("keep.txt", LD + " --annot gwas/regions/liver.bed --keep {}"),
     headed("gwas.tsv", "ldsc-weight h2 {} --ld ld.h5", number=6, chrom=1),
     headed("ldsc/liver.l2.ldscore", H2, number=3, chrom=0),
     headed("ldsc/liver.annot", H2, number=4, chrom=0),
@@ -134,14 +133,14 @@ CASES = [
     headed("sites.tsv", ASSIGN + " states.tsv --variants {}", number=1, chrom=0),
     headed("clusters.tsv", "csp fit states.tsv --patterns 2 --clusters {} -o out.h5"),
     headed("csp/catalog.tsv", ENRICH + " --variants {} --null gwas.tsv", number=1, chrom=0),
-    headed("gwas.tsv", ENRICH + " --variants csp/catalog.tsv --null {}", number=2, chrom=1, ragged=True),
+    headed("gwas.tsv", ENRICH + " --variants csp/catalog.tsv --null {}", number=2, chrom=1),
     bed("enrich/promoters.bed", ENRICH + " --variants csp/catalog.tsv --bfile gwas/panel --annotation {}"),
     headed("sites.tsv", "csp predict states.tsv --model predictor.h5 --variants {}", number=1, chrom=0),
     headed("csp/credible.tsv", PRIORITIZE + " --credible-set {}", number=3, chrom=0),
-    headed("gwas.tsv", PRIORITIZE + " --gwas {}", number=8, chrom=1, ragged=True),
+    headed("gwas.tsv", PRIORITIZE + " --gwas {}", number=8, chrom=1),
     lines("gwas.vcf", PRIORITIZE + " --gwas {}"),
     headed("enrich/assay.tsv", AUC + " {}", number=3),
-    headed("enrich/assay.tsv", AUC + " {} --scores enrich/active", number=1, chrom=0, ragged=True),
+    headed("enrich/assay.tsv", AUC + " {} --scores enrich/active", number=1, chrom=0),
     bed("enrich/segments.bed", AUC + " enrich/assay.tsv --segments {}"),
     headed(
         "enrich/eqtls/liver.egenes.txt",
@@ -163,6 +162,14 @@ CASES = [
     bed("genes.bed", GENES + " enrich/hits.bed --genes {}"),
     bare("genes.gtf", GENES + " enrich/hits.bed --genes {}", number=3, chrom=0),
     bed("enrich/active/liver.bed", NEAR + " --background {}"),
+    headed("tissues.tsv", "merge heart.h5 blood.h5 liver.h5 --samples {} -o out.h5", ordered=True),
+    headed("gwas/jaccard.txt", "report {}", number=1, ordered=True),
+    bed("short.bed", "report {} --region chr1:1-20000"),
     bare("enrich/gene_list.txt", GENES + " {}"),
-    bare("enrich/sets.gmt", "enrich genes enrich/gene_list.txt --gene-sets {}", ragged=True),
+    bare("enrich/sets.gmt", "enrich genes enrich/gene_list.txt --gene-sets {}"),
 ]
+
+# Each file is tried in full under its first quick command.
+_SLOW = ("report", "stack-hmm correct", "train", "merge")
+_FIRST = {case.file: case for case in reversed(_CASES) if not case.command.startswith(_SLOW)}
+CASES = [replace(case, brief=_FIRST.get(case.file) != case) for case in _CASES]

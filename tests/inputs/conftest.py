@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import math
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -30,10 +31,15 @@ def run(command, code=0):
 
 
 def result_of(command):
-    """What a command prints, or the rows of every array in its `out.h5`."""
-    printed = run(command).rows
+    """What a command prints, its figures, or every array in its `out.h5`."""
+    printed = run(command)
+    if command.startswith("report"):
+        return [
+            ["figures"],
+            *([figure] for figure in re.findall(r"data:image/[^\"]+|<svg.*?</svg>", printed.out, re.S)),
+        ]
     if "out.h5" not in command:
-        return printed
+        return printed.rows
     found = []
     with h5py.File("out.h5") as file:
         file.visititems(lambda name, item: found.append((name, item[()])) if hasattr(item, "shape") else None)
@@ -48,6 +54,8 @@ def write_signal():
     write("genome.sizes", [("chr1", 1500000), ("chr2", 1000010)])
     features = [(f"rs{i}", "liver", *row) for i, row in enumerate(values)]
     write("features.tsv", [("rs", "cat", "H3K4me1", "H3K27ac", "DNase"), *features])
+    for tissue in ("liver", "heart", "blood"):
+        run(f"score --samples tissues.tsv --tissue {tissue} --region chr1:1-5000 -o {tissue}.h5")
     sites = [("chr1", "100000", "round"), *(row[:3] for row in read("variants.vcf")[5::8])]
     write("sites.tsv", [("chrom", "pos", "id"), *sites])
     write("sites.bed", [(chrom, int(pos) - 1, pos, name) for chrom, pos, name in sites])

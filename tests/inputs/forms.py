@@ -161,9 +161,19 @@ REFUSED = {
     "web page": (always, lambda t: "<!DOCTYPE html>\n<title>404</title>\n", "web page|is not|does not begin"),
     "cut gzip": (always, lambda t: gzip.compress(t.text.encode(), 1)[:-12], "cut short"),
     "Latin-1": (is_table, lambda t: t.text.encode() + "Müller\n".encode("latin-1"), "not UTF-8"),
+    "thousands points": (
+        lambda case: case.file == "gwas.tsv",
+        lambda t: decimal_commas(t, "\t").replace("\t1256\t", "\t1.256\t"),
+        "'1.256'",
+    ),
+    "totals": (
+        lambda case: case.file in ("genome.sizes", "sites.tsv", "enrich/hits.bed", "matrix.tsv"),
+        lambda t: t.saved(rows=[*t.rows, ["Total", *t.rows[-1][1:]]]),
+        "row of totals",
+    ),
     "word for a number": (has_numbers, lambda t: with_number(t, "high"), r"line [23], column \S+: 'high'"),
     "short row": (
-        lambda case: has_numbers(case),
+        has_numbers,
         lambda t: t.with_row(lambda row: row[:1]),
         "line [23]: .* has 1 field where",
     ),

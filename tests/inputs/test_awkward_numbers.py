@@ -68,11 +68,17 @@ def test_associate(cohort, rng, tmp_path):
     emissions, kept, covariates = cohort
     values, order = with_gaps(rng.poisson(2, (8, 40)), rng), rng.permutation(40)
     values[0], values[1, 3:], values[2, covariates[:, 1] == 1] = 4, np.nan, np.nan
-    write_rows(tmp_path / "m.tsv", ["gene", *np.array(PEOPLE)[order]], [[f"g{n}", *values[n, order]] for n in range(8)])
+    write_rows(
+        tmp_path / "m.tsv",
+        ["gene", *np.array(PEOPLE)[order]],
+        [[f"g{n}", *values[n, order]] for n in range(8)],
+    )
     found = run("stack-hmm associate --model model.h5 --matrix m.tsv --covariates covariates.tsv")
     table = found.table
     keys = zip(table["feature"], table["state"], table["mark"], strict=True)
-    fits = np.array([least_squares(values[int(g[1:])] + kept, emissions[m][int(s) - 1], covariates) for g, s, m in keys])
+    fits = np.array(
+        [least_squares(values[int(g[1:])] + kept, emissions[m][int(s) - 1], covariates) for g, s, m in keys]
+    )
     assert close(numbers(table, "beta", "se", "p").T, fits)
     for mark in "AB":
         tested = (np.array(table["mark"]) == mark) & ~np.isnan(fits[:, 2])
@@ -93,10 +99,14 @@ def test_cases_against_controls(cohort, rng, tmp_path):
 
 def test_compare_and_select(cohort, rng):
     emissions, order = cohort[0], rng.permutation(40)[:30]
-    noisy = {mark: (0.5 * values + rng.random((5, 40)) / 2).round(1)[::-1] for mark, values in emissions.items()}
+    noisy = {
+        mark: (0.5 * values + rng.random((5, 40)) / 2).round(1)[::-1] for mark, values in emissions.items()
+    }
     model_file("other.h5", {mark: noisy[mark][:, order] for mark in "BA"}, [PEOPLE[i] for i in order])
     ours, theirs = (np.hstack([each[mark][:, order] for mark in "AB"]) for each in (emissions, noisy))
-    states, matches, found = numbers(run("stack-hmm compare model.h5 other.h5").table, "state", "match", "spearman")
+    states, matches, found = numbers(
+        run("stack-hmm compare model.h5 other.h5").table, "state", "match", "spearman"
+    )
     expected = stats.spearmanr(ours, theirs, axis=1).statistic[:5, 5:]
     assert close(found, expected[states.astype(int) - 1, matches.astype(int) - 1])
     assert close(found[0], expected.max()) and len(set(matches)) == 5
@@ -119,21 +129,35 @@ def write_bed(path, rng, count=60):
 def test_overlap_and_jaccard(rng):
     states = rng.integers(4, size=(3, LENGTH // 200))
     states[:, -1], states[2] = 1, 0
-    rows = [(rng.choice(SPELLINGS[c]), 200 * b, 200 * b + 200, f"E{k}") for (c, b), k in np.ndenumerate(states) if k]
+    rows = [
+        (rng.choice(SPELLINGS[c]), 200 * b, 200 * b + 200, f"E{k}")
+        for (c, b), k in np.ndenumerate(states)
+        if k
+    ]
     write("states.bed", rng.permutation(rows))
     masks, bases = [write_bed(f"{name}.bed", rng) for name in "abc"], states.repeat(200, axis=1)
     table = run("enrich overlap states.bed a.bed b.bed").table
-    expected = [(bases[mask & (bases > 0)] == k).mean() / (bases[bases > 0] == k).mean() for k in (1, 2, 3) for mask in masks[:2]]
+    expected = [
+        (bases[mask & (bases > 0)] == k).mean() / (bases[bases > 0] == k).mean()
+        for k in (1, 2, 3)
+        for mask in masks[:2]
+    ]
     assert close(numbers(table, "fold")[0], expected)
     for within, option in ((True, ""), (masks[2], "--within c.bed")):
         table = run(f"enrich jaccard a.bed b.bed {option}").table
-        assert close(numbers(table, "b")[0], [(masks[0] & masks[1] & within).sum() / ((masks[0] | masks[1]) & within).sum(), 1])
+        assert close(
+            numbers(table, "b")[0],
+            [(masks[0] & masks[1] & within).sum() / ((masks[0] | masks[1]) & within).sum(), 1],
+        )
 
 
 def test_auc(rng, tmp_path):
     mask, places = write_bed("a.bed", rng), rng.integers([3, LENGTH], size=(200, 2))
     labels, tied = with_gaps(rng.integers(2, size=200), rng), with_gaps(rng.integers(4, size=200), rng)
-    rows = [(rng.choice(SPELLINGS[c]), at + 1, *rest, 7) for (c, at), *rest in zip(places, labels, tied, strict=True)]
+    rows = [
+        (rng.choice(SPELLINGS[c]), at + 1, *rest, 7)
+        for (c, at), *rest in zip(places, labels, tied, strict=True)
+    ]
     write_rows(tmp_path / "t.tsv", ["chrom", "pos", "label", "tied", "same"], rows)
     table = run("enrich auc t.tsv --label label --score tied --score same --scores a.bed --bootstrap 0").table
     expected = []
@@ -156,7 +180,10 @@ def test_eqtl(rng):
     weights = listed / listed.sum(axis=0).clip(1)
     inside, outside = (np.einsum("ecb,tcb->et", weights, m) for m in (masks, masks.any(axis=0) & ~masks))
     ratios = (inside / inside.sum(axis=0)) / (outside / outside.sum(axis=0))
-    cells = ["xy".index(name) for name in table["eqtl_tissue"]], ["abc".index(name) for name in table["tissue"]]
+    cells = (
+        ["xy".index(name) for name in table["eqtl_tissue"]],
+        ["abc".index(name) for name in table["tissue"]],
+    )
     assert close(numbers(table, "eqtls", "ratio"), [inside[cells], ratios[cells]])
 
 
@@ -166,6 +193,9 @@ def test_gene_list(rng):
     write("all.txt", [[f"G{n}"] for n in rng.permutation(200) % 100])
     write("sets.gmt", [(f"s{k}", "", *(f"G{n}" for n in genes)) for k, genes in enumerate(sets)])
     table = run("enrich genes list.txt --gene-sets sets.gmt --background all.txt").table
-    ours, members = set(listed[listed < 100]), [{n for n in sets[int(s[1])] if n < 100} for s in table["gene_set"]]
+    ours, members = (
+        set(listed[listed < 100]),
+        [{n for n in sets[int(s[1])] if n < 100} for s in table["gene_set"]],
+    )
     expected = [stats.hypergeom.sf(len(ours & each) - 1, 100, len(each), len(ours)) for each in members]
     assert close(numbers(table, "p", "fdr"), [expected, stats.false_discovery_control(expected)])

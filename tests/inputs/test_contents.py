@@ -120,6 +120,24 @@ def test_one_round_position_may_be_in_a_spreadsheets_notation():
         assert run(command).out == expected
 
 
+def test_the_ids_of_covariates_may_be_in_any_column():
+    expected = run(command := f"{MATRIX} --covariates subjects.tsv").out
+    with holding(
+        "subjects.tsv", "".join("\t".join([*row[1:], row[0]]) + "\n" for row in read("subjects.tsv"))
+    ):
+        assert run(command).out == expected
+
+
+def test_a_hub_takes_odd_names(tmp_path):
+    with holding("tissues.tsv", text_of("tissues.tsv").replace("liver\t", "../<b>=Müller\t")):
+        run("score --samples tissues.tsv --region chr1:1-5000 -o out.h5")
+        assert "<b>=M" not in run("report out.h5").out
+        run(f"export out.h5 --format hub --genome simulated -o {tmp_path}/hub")
+    assert [path.name for path in tmp_path.iterdir()] == ["hub"]
+    assert all(re.fullmatch(r"[\w.-]+", path.name, re.ASCII) for path in tmp_path.rglob("*"))
+    assert not any(b"<b>=M" in path.read_bytes() for path in tmp_path.rglob("*.html"))
+
+
 @pytest.mark.parametrize("saved", ["TRUE FALSE", "True False", "1.0 0.0"])
 @pytest.mark.parametrize(
     ("file", "one", "zero", "command"),
@@ -168,7 +186,9 @@ def test_individuals_are_found_under_the_ids_that_r_and_pandas_give_them(file, r
 
 
 @pytest.mark.parametrize(
-    "case", [case for case in CASES if case.number is not None and "out.h5" not in case.command], ids=str
+    "case",
+    [case for case in CASES if case.number is not None and not re.search("out.h5|report", case.command)],
+    ids=str,
 )
 def test_a_gap_is_refused_or_gives_no_unexplained_na(case):
     table, command = Table(text_of(case.file), case), case.command.replace("{}", case.file)

@@ -155,3 +155,10 @@ def test_a_track_that_one_chromosome_lacks_is_named(tmp_path, chrom, code):
     write(tmp_path / "other_binary.txt", [("study", chrom), *(row[1:] for row in rows)])
     said = run(f"stack-hmm segment {tmp_path} --model hmm.h5", code).err
     assert any(rows[0][0] in line and chrom in line for line in said.splitlines())
+
+
+def test_a_mark_with_an_underscore_keeps_its_individuals():
+    command = "stack-hmm associate --model model_4.txt --matrix matrix.tsv"
+    expected = run(command).out
+    with holding("model_4.txt", Path("model_4.txt").read_text().replace("H3K4me1", "my_factor")):
+        assert run(command).out.replace("my_factor", "H3K4me1") == expected
