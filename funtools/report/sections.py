@@ -100,7 +100,11 @@ def _read(
 ) -> tuple[Section | None, tracks.Tracks | None]:
     form = input_format(path)
     if form == "h5":
-        store = stack.enter_context(open_store(path, *KINDS))
+        store = stack.enter_context(open_store(path))
+        if store.kind not in KINDS:
+            raise DataError(
+                f"{path} is of kind {store.kind}, which is no result; give a finished run's output"
+            )
         stored, binned = StoredResult(store), tracks.stored_tracks(store) if "bins" in store.arrays else None
         return _section(stored, stored.facts, list(genome.overview([binned])) if binned else []), binned
     if form == "bigwig":

@@ -51,7 +51,7 @@ def test_every_released_kind_is_known():
     for path in FIXTURES.values():
         with open_store(path) as store:
             kinds.add(store.kind)
-    assert kinds == set(KINDS) == set(FIGURES)
+    assert kinds - {"checkpoint", "hmm-checkpoint"} == set(KINDS) == set(FIGURES)
     assert {kind for view in VIEWS for kind in view.kinds} <= kinds
 
 
@@ -133,6 +133,10 @@ def test_anything_else_is_refused_before_drawing(funtools, tmp_path, monkeypatch
     run = funtools("report", FIXTURES["hmm"], tmp_path / "other.txt", "-o", tmp_path / "page.html", code=1)
     assert "other.txt is not a result" in run.err
     assert [path.name for path in tmp_path.iterdir()] == ["other.txt"]
+
+
+def test_a_checkpoint_is_no_result(funtools):
+    assert "which is no result" in funtools("report", FIXTURES["hmm-checkpoint"], code=1).err
 
 
 def test_a_bad_value_names_its_line(funtools, tmp_path):
