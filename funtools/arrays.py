@@ -40,3 +40,22 @@ def pack_bits(flags: Bools) -> Array:
 
 def unpack_bits(words: Array) -> Bools:
     return np.unpackbits(words.view(np.uint8), axis=-1, bitorder="little").view(bool)
+
+
+class Growing:
+    """A column joined from parts of one type. Room that is not yet filled costs no memory."""
+
+    def __init__(self) -> None:
+        self._values: Array = np.empty(0)
+        self._size = 0
+
+    def extend(self, part: Array) -> None:
+        end = self._size + len(part)
+        if end > len(self._values) or not self._size:
+            wider = np.empty(2 * end, part.dtype)
+            wider[: self._size] = self.whole()
+            self._values = wider
+        self._values[self._size : end], self._size = part, end
+
+    def whole(self) -> Array:
+        return self._values[: self._size]

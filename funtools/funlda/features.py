@@ -57,22 +57,23 @@ class Features(ABC):
 
     def at(self, variants: Variants) -> Iterator[tuple[Ints, Floats32]]:
         """Batches of variant numbers and their features. Variants off the genome are left out."""
-        stretches = []
-        for chrom, rows in variants.by_chromosome(self.grid.genome):
-            bins = (variants.positions[rows] - 1) // BIN_SIZE
-            apart = (np.diff(bins) > self.near_bins) | (np.diff(bins // WINDOW_BINS) != 0)
-            edges = [0, *(np.flatnonzero(apart) + 1).tolist(), len(rows)]
-            stretches += [(chrom, rows[first:last], bins[first:last]) for first, last in pairwise(edges)]
 
-        def read_batch(first: int) -> tuple[Ints, Floats32]:
-            batch = stretches[first : first + _STRETCHES_PER_TASK]
+        def find_stretches() -> Iterator[tuple[str, Ints, Ints]]:
+            for chrom, rows in variants.by_chromosome(self.grid.genome):
+                bins = (variants.positions[rows] - 1) // BIN_SIZE
+                apart = (np.diff(bins) > self.near_bins) | (np.diff(bins // WINDOW_BINS) != 0)
+                edges = [0, *(np.flatnonzero(apart) + 1).tolist(), len(rows)]
+                yield from ((chrom, rows[first:last], bins[first:last]) for first, last in pairwise(edges))
+
+        def read_batch(batch: list[tuple[str, Ints, Ints]]) -> tuple[Ints, Floats32]:
             values = [
                 self.read(Window(chrom, int(bins[0]), int(bins[-1]) + 1)).take(bins - bins[0], axis=1)
                 for chrom, _, bins in batch
             ]
             return np.concatenate([rows for _, rows, _ in batch]), np.concatenate(values, axis=1)
 
-        return thread_map(read_batch, range(0, len(stretches), _STRETCHES_PER_TASK))
+        stretches = find_stretches()
+        return thread_map(read_batch, iter(lambda: list(islice(stretches, _STRETCHES_PER_TASK)), []))
 
 
 class TrackFeatures(Features):

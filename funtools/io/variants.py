@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.dtypes import StringDType
 
-from funtools.arrays import Array, Columns, Ints
+from funtools.arrays import Array, Columns, Growing, Ints
 from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.genome import MAX_POSITION, Genome, build_named_in, known_builds, merge_genomes
@@ -158,17 +158,27 @@ def parse_variants(
     def parse(rows: Rows) -> Variants:
         return _parse_block(layout, kept, numeric, with_vcf_fields(rows) if in_sample else rows)
 
-    blocks = list(table.map_blocks(parse, width, fewest))
-    codes, chromosomes = pool_chromosomes([(block.codes, block.chromosomes) for block in blocks])
+    # Joined as they come: a worker's freed blocks would stay in its own heap, and double the memory.
+    places, positions, ids, lengths = [], Growing(), Growing(), Growing()
+    columns = {name: Growing() for name in kept}
+    for block in table.map_blocks(parse, width, fewest):
+        places.append((block.codes.astype(np.min_scalar_type(len(block.chromosomes))), block.chromosomes))
+        positions.extend(block.positions)
+        ids.extend(block.ids)
+        if block.lengths is not None:
+            lengths.extend(block.lengths)
+        for name, column in columns.items():
+            column.extend(block.extra[name])
+    codes, chromosomes = pool_chromosomes(places)
     return Variants(
         table.name,
         chromosomes,
         codes,
-        np.concatenate([block.positions for block in blocks]),
-        np.concatenate([block.ids for block in blocks]),
+        positions.whole(),
+        ids.whole(),
         _declared_genome(table, layout),
-        {name: np.concatenate([block.extra[name] for block in blocks]) for name in kept},
-        None if layout.end is None else np.hstack([b.lengths for b in blocks if b.lengths is not None]),
+        {name: column.whole() for name, column in columns.items()},
+        None if layout.end is None else lengths.whole(),
     )
 
 
