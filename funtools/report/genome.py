@@ -129,35 +129,34 @@ def _state_shares(lanes: Sequence[Lane], windows: Sequence[Region], basis: str) 
 
 
 def plain_sections(files: Sequence[Tracks]) -> list[Section]:
-    """Segmentations and tables have a section each; bigWig, bedGraph and BED files of one build share one."""
-    sections = [
-        Section(
-            "Segmentation" if file.lanes[0].role == "states" else "Scores along the genome",
-            file.name,
-            list(overview([file])),
-            file.head,
-            {"kind": file.form},
+    """A table has its own section. Tracks of one build share one, and so do segmentations of one model."""
+    alike: dict[object, list[Tracks]] = {}
+    for file in files:
+        if file.form != "h5":
+            shared = tuple(file.lanes[0].states), file.bin_size
+            alike.setdefault(shared if file.form in ("bigWig", "bedGraph", "BED") else file.name, []).append(
+                file
+            )
+    sections = []
+    for group in (group for same in alike.values() for group in one_build(same)):
+        first, names = group[0], [file.name for file in group]
+        title = (
+            "Segmentation" if first.lanes[0].states else "Scores along the genome" if first.head else "Tracks"
         )
-        for file in files
-        if file.head
-    ]
-    for group in one_build([file for file in files if file.form != "h5" and not file.head]):
-        header = ["file", "format", "tissue", "mark", "chromosomes", "build"]
-        rows = [
-            [
-                file.name,
-                file.form,
-                lane.tissue,
-                lane.what,
-                str(len(lane.genome.lengths)),
-                lane.genome.build or "NA",
-            ]
-            for file in group[:HEAD_ROWS]
-            for lane in file.lanes[:1]
-        ]
-        head, names = Head("files", header, rows, (len(group), len(header))), [file.name for file in group]
-        source = names[0] if len(names) == 1 else f"{len(names):,} tracks"
-        sections.append(
-            Section("Tracks", source, list(overview(group)), head, {"inputs": listing(names, 30)})
+        source = (
+            names[0] if len(group) == 1 else f"{len(group):,} {'segmentations' if first.head else 'tracks'}"
         )
+        head = first.head if first.head and len(group) == 1 else _file_list(group)
+        facts = {"kind": listing([*dict.fromkeys(file.form for file in group)]), "inputs": listing(names, 30)}
+        sections.append(Section(title, source, list(overview(group)), head, facts))
     return sections
+
+
+def _file_list(files: Sequence[Tracks]) -> Head:
+    header, rows = ["file", "format", "tissue", "mark", "chromosomes", "build"], []
+    for file in files[:HEAD_ROWS]:
+        lane, genome = file.lanes[0], file.genome
+        rows.append(
+            [file.name, file.form, lane.tissue, lane.what, str(len(genome.lengths)), genome.build or "NA"]
+        )
+    return Head("files", header, rows, (len(files), len(header)))

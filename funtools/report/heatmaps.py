@@ -98,10 +98,10 @@ def heat_map(
     dark = image.to_rgba(values.clip(scale.low, scale.high))[..., :3] @ [0.3, 0.59, 0.11] < 0.5
     entries: dict[str, Any] = {}
     if printed:
+        numbers = values if numbers is None else numbers
+        whole = numbers.dtype.kind == "i"
         for y, x in np.argwhere(~np.isnan(values)):
-            text = _brief((values if numbers is None else numbers)[y, x]) + "*" * bool(
-                dots is not None and dots[y, x]
-            )
+            text = _brief(numbers[y, x], whole) + "*" * bool(dots is not None and dots[y, x])
             axes.text(x, y, text, size=6.5, ha="center", va="center_baseline", c="w" if dark[y, x] else INK)
     if dots is not None and dots.any():
         marker: Any = (6, 2, 0) if printed else "o"
@@ -117,6 +117,6 @@ def heat_map(
     return axes
 
 
-def _brief(value: float) -> str:
-    text = f"{value:.2f}" if abs(value) < 10 else f"{value:.0f}" if abs(value) < 1e4 else f"{value:.0e}"
+def _brief(value: float, whole: bool) -> str:
+    text = format(value, ".0e" if abs(value) >= 1e5 else ".0f" if whole or abs(value) >= 10 else ".2f")
     return text.replace("-", MINUS).replace("inf", "∞")

@@ -215,7 +215,7 @@ def _states(figure: Figure, lanes: Sequence[Lane], values: Array, edges: Array, 
         (y, a, b)
         for y, own in enumerate(runs)
         for a, b in own
-        if b - a > 0.025 * len(edges) and codes[y, a] >= 0
+        if b - a > 0.015 * len(edges) and codes[y, a] >= 0
     ]
     for y, start, stop in evenly(long, 400):
         code = codes[y, start]

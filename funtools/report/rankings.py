@@ -106,6 +106,6 @@ def _draw_rows(axes: Axes, ranking: Ranking, null: float | None, limits: tuple[f
         for solid in (True, False):
             axes.plot(values[filled == solid], rows[filled == solid], **_dot(solid))
     for row in rows[np.isnan(values)]:
-        axes.text(0.03, row, "NA", size=6, c=GREY, va="center_baseline", transform=axes.get_yaxis_transform())
+        axes.text(0.09, row, "NA", size=6, c=GREY, va="center_baseline", transform=axes.get_yaxis_transform())
     axes.set(xlim=limits, ylim=(len(rows) - 0.5, -0.5))
     ranking.side.draw(axes, "left")

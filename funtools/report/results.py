@@ -11,6 +11,7 @@ import numpy as np
 from funtools.arrays import Array, Columns, Floats, Ints
 from funtools.errors import DataError
 from funtools.feedback import listing
+from funtools.io.dialect import whole_label
 from funtools.io.store import Store
 from funtools.io.table import Rows, TextTable, header_key
 from funtools.io.tsv import format_rows, text_column
@@ -233,8 +234,10 @@ class TextResult(Result):
                 return rows.keys(place)
             if name in self._texts:
                 codes, labels = rows.labels(place)
-                return text_column(labels)[codes]
+                return text_column([*map(whole_label, labels)])[codes]
             values = rows.numbers(place, missing=True, infinite=True)
+            if name == "pos":
+                rows.require(~(values > np.floor(values)), place, "is not a whole number")
             if name not in _P_COLUMNS:
                 return values
             rows.require(~((values < 0) | (values > 1)), place, "is not a probability")

@@ -85,6 +85,7 @@ def read_sections(
                 "--region, --variants and --tissue are for the locus view; give tracks, features "
                 "or scores too"
             )
+        found = tracks.pool_states(found)
         return [*sections, *genome.plain_sections(found), *locus.locus_sections(found, wanted)]
 
 

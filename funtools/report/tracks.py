@@ -18,7 +18,7 @@ from funtools.genome import Genome, Region
 from funtools.hmm.model import MAX_STATES
 from funtools.io.bed import Intervals, parse_intervals, pool_chromosomes
 from funtools.io.binned import BinnedTracks
-from funtools.io.files import file_stem, text_suffix
+from funtools.io.files import BED_SUFFIXES, file_stem, text_suffix
 from funtools.io.score_sources import Regions, SignalScores, Steps, steps_of
 from funtools.io.scores import UnpickedStates, open_scores
 from funtools.io.segments import (
@@ -30,6 +30,7 @@ from funtools.io.segments import (
     state_order,
 )
 from funtools.io.signal import Signal
+from funtools.io.state_tracks import epigenome_of
 from funtools.io.store import Store
 from funtools.io.table import Rows, TextTable, header_key, is_number
 from funtools.io.variants import CHROM_NAMES
@@ -123,12 +124,12 @@ def stored_tracks(store: Store) -> Tracks:
 def _bed_tracks(text: TextTable, path: str, name: str | None) -> Tracks:
     """A bedGraph, a segmentation or a plain BED."""
     if segments := _numbered_segments(text, path):
-        return _segment_tracks(segments, name or file_stem(path))
+        return _segment_tracks(segments, name or epigenome_of(path))
     try:
         with open_scores([path]) as scores:
             (source,) = scores.sources
     except UnpickedStates:
-        return _segment_tracks(read_segmentation(path), name or file_stem(path))
+        return _segment_tracks(read_segmentation(path), name or epigenome_of(path))
     if isinstance(source, SignalScores):
         return signal_tracks(source.signal, path, name, "bedGraph")
     assert isinstance(source, Regions)
@@ -139,7 +140,8 @@ def _bed_tracks(text: TextTable, path: str, name: str | None) -> Tracks:
 
 def _numbered_segments(text: TextTable, path: str) -> Segmentation | None:
     """States from 1 that recur, even in separate stretches, as `csp assign` writes them."""
-    if len(text.first_row) == 4 and split_state(text.first_row[3])[0] and text_suffix(path) in ("", ".bed"):
+    signal = text_suffix(path) in BED_SUFFIXES[1:] or parse_track_name(path)[1]
+    if len(text.first_row) == 4 and split_state(text.first_row[3])[0] and not signal:
         with suppress(DataError):
             segments = parse_segmentation(text)
             few = len(segments.labels) <= min(len(segments.starts) // 2, MAX_STATES)
@@ -206,6 +208,29 @@ def _segment_tracks(segments: Segmentation, name: str) -> Tracks:
     )
 
 
+def pool_states(files: Sequence[Tracks]) -> list[Tracks]:
+    """Segmentation BEDs that end with the same state are taken to be of one model, and share its states."""
+
+    def is_segmentation(file: Tracks) -> bool:
+        return file.form == "BED" and file.lanes[0].role == "states"
+
+    models: dict[str, set[str]] = {}
+    for file in filter(is_segmentation, files):
+        models.setdefault(file.lanes[0].states[-1], set()).update(file.lanes[0].states)
+
+    def pooled(lane: Lane) -> Lane:
+        states = sorted(models[lane.states[-1]], key=state_order)
+        codes = np.array([*map(states.index, lane.states), np.nan], np.float32)
+
+        def read(region: Region) -> Steps:
+            steps = lane.read(region)
+            return Steps(steps.edges, codes[np.nan_to_num(steps.values, nan=-1).astype(int)])
+
+        return replace(lane, states=states, read=read)
+
+    return [replace(file, lanes=[pooled(file.lanes[0])]) if is_segmentation(file) else file for file in files]
+
+
 def _interval_columns(text: TextTable) -> list[str] | None:
     """The headings after chromosome, start and end, if the header begins with those."""
     names = text.first_row[text.first_row[:1] == [""] :]
@@ -250,7 +275,9 @@ def _table_tracks(text: TextTable, needed: Callable[[Intervals], Bools]) -> Trac
     first = int(header[0] == "")
     columns = range(first + 3, len(header))
     cells = [cell.replace(",", ".") for cell in text.first_row[first + 3 :] if cell != "NA"]
-    numeric = all(is_number(cell) and (float(cell) <= 1 or not cell.isdecimal()) for cell in cells)
+    # States are words or count from 1, so only scores have a fraction or a 0.
+    numbers = [float(cell) for cell in cells if is_number(cell)]
+    numeric = any(number % 1 or number < 1 for number in numbers) or numbers == [1] * len(cells)
     states: dict[str, int] = {}
 
     def parse(rows: Rows) -> tuple[Rows, Intervals, Array]:
@@ -258,10 +285,10 @@ def _table_tracks(text: TextTable, needed: Callable[[Intervals], Bools]) -> Trac
         return rows, places, rows.matrix(columns if numeric else [], missing=True).astype(np.float32)
 
     def numbered(codes: Ints, labels: list[str]) -> Array:
-        numbers = [
+        places = [
             np.nan if label in ("NA", "") else states.setdefault(label, len(states)) for label in labels
         ]
-        return np.array(numbers, np.float32)[codes]
+        return np.array(places, np.float32)[codes]
 
     blocks: list[_Block] = []
     stride, size, top = 1, 0, []
@@ -289,14 +316,13 @@ def _table_tracks(text: TextTable, needed: Callable[[Intervals], Bools]) -> Trac
     values = np.concatenate([each.values for each in blocks])[order]
     labels = sorted(states, key=state_order)
     if states:
-        numbers = np.append(np.argsort([states[label] for label in labels]), np.nan).astype(np.float32)
-        values = numbers[np.nan_to_num(values, nan=-1).astype(np.int32)]
+        ranks = np.append(np.argsort([states[label] for label in labels]), np.nan).astype(np.float32)
+        values = ranks[np.nan_to_num(values, nan=-1).astype(np.int32)]
     genome, bin_size = reach_of(places, text.name), _bin_size(places)
     parts = header[first + 3] == "score"
+    role = "states" if not numeric else "posterior" if header[first + 3].split(":")[-1] == "E1" else "score"
     lanes = [
-        Lane(
-            *named, "score" if numeric else "states", genome, partial(_interval_steps, places, column), labels
-        )
+        Lane(*named, role, genome, partial(_interval_steps, places, column), labels)
         for name, column in zip(header[first + 3 :], values.T, strict=True)
         for named in [("", name) if parts else (name.partition(":")[::2] if numeric else (name, ""))]
     ]

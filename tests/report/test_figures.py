@@ -228,6 +228,21 @@ def test_cases_against_controls(funtools, example, tmp_path):
     assert next(iter(dots(axes_of(result, "status")[0]).values())) == tests["auroc"][0]
 
 
+def test_follow_ups_of_associations(tsv):
+    table = {"distance": [-50_000, 0, 200, 50_000], "mark": ["m"] * 4, "r": [0.1, 0.2, 0.6, np.nan]}
+    line = axes_of(tsv(table | {"genes": [5, 3, 1, 0]}), "distance")[0].lines[0]
+    np.testing.assert_allclose(line.get_xydata(), [[-50, 0.1], [0.05, 0.3]])
+    table = {
+        "feature": ["A", "B"],
+        "motif": ["M1", "M2"],
+        "state": [1, 2],
+        "same_state": [0, 1],
+        "mark": ["m"] * 2,
+    }
+    axes = axes_of(tsv(table | {"motif_fdr": [0, 0], "p": [0.1, 0.001], "fdr": [1, 1]}), "regulators")[0]
+    assert dots(axes, filled=True) == {"B, M2, state 2": pytest.approx(3)}
+
+
 def test_a_long_manhattan_plot_keeps_its_peaks_in_few_points():
     rng, count = np.random.default_rng(4), 1_200_000
     p, singleton = rng.random(count), np.zeros(count)

@@ -139,6 +139,14 @@ def test_a_checkpoint_is_no_result(funtools):
     assert "which is no result" in funtools("report", FIXTURES["hmm-checkpoint"], code=1).err
 
 
+def test_a_table_as_pandas_or_a_spreadsheet_saves_it(tmp_path):
+    text = "\ufeffChrom;Pos;State;Mark;P\r\n2,0;5;1;m;0,01\r\n2,0;9;1;m;1,5E-400\r\n"
+    (tmp_path / "hits.csv").write_text(text, encoding="utf-8")
+    axes = charts(tmp_path / "hits.csv")["manhattan"].figure().axes[0]
+    np.testing.assert_allclose(axes.lines[0].get_xydata(), [[5, 2], [9, 400 - np.log10(1.5)]])
+    assert axes.get_xlabel().startswith("Position on 2 (")
+
+
 def test_a_bad_value_names_its_line(funtools, tmp_path):
     (tmp_path / "hits.tsv").write_text("chrom\tpos\tstate\tmark\tp\nchr1\t5\t1\tm\t0.1\nchr1\t6\t1\tm\t7\n")
     assert (

@@ -121,6 +121,23 @@ def test_a_segmentation_gives_shares_and_a_row_per_state(tmp_path, labels):
     assert locus.collections[1].get_segments()[1].tolist() == [[200, 1], [800, 1]]
 
 
+def test_roadmaps_segmentations_share_a_figure_and_its_colours(tmp_path):
+    states = {"E003": ["1_TssA", "15_Quies"], "E116": ["7_Enh", "15_Quies"]}
+    for tissue, labels in states.items():
+        rows = [f"chr1\t{200 * n}\t{200 * n + 200}\t{labels[n % 2]}\n" for n in range(8)]
+        (tmp_path / f"{tissue}_15_coreMarks_mnemonics.bed").write_text("".join(rows))
+    shares, locus = (axes_of(sorted(tmp_path.iterdir()), name)[0] for name in ("state-shares", "locus"))
+    assert row_names(shares) == ["1_TssA", "7_Enh", "15_Quies"]
+    assert cells(shares).tolist() == [[50, 0], [0, 50], [50, 50]]
+    assert row_names(locus) == ["E003 ESC.H1", "E116 BLD.GM12878"]
+    assert cells(locus)[:, 0, :3].tolist() == [[1, 0, 0], [1, 1, 0]]
+
+
+def test_a_column_of_remarks_does_not_turn_scores_into_states(funtools, tsv):
+    table = tsv({"chrom": ["chr1"], "start": [0], "end": [25], "E003": [0.5], "remark": ["check"]})
+    assert "column remark: 'check' is not a number" in funtools("report", table, code=1).err
+
+
 def test_several_samples_states_and_plain_regions(tsv, tmp_path):
     place = {"chrom": ["chr1"] * 2, "start": [0, 200], "end": [200, 800]}
     axes = axes_of(tsv(place | {"a": ["E10", "E2"], "b": ["E2", "NA"]}), "state-shares")[0]

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure
 
-from funtools.arrays import Columns
+from funtools.arrays import Array, Columns
 from funtools.enrich.results import select_rows
 from funtools.report.canvas import (
     BLUE,
@@ -22,12 +22,12 @@ from funtools.report.charts import Chart, Charts, shown, view
 from funtools.report.heatmaps import Scale, heat_map
 from funtools.report.manhattan import draw_manhattan, draw_quantiles, read_scan
 from funtools.report.names import Side
-from funtools.report.numbers import Pivot, best_first, significant, strengths
+from funtools.report.numbers import Pivot, best_first, largest, significant, strengths
 from funtools.report.rankings import Ranking, bars, draw_rankings
 from funtools.report.results import Result, groups, stacked, words
 from funtools.report.views.hmm import draw_strip
 
-_MOST_FEATURES = 30
+_MOST_FEATURES, _STEPS_TO_A_SIDE = 30, 50
 
 
 @view("gqtl gqtl-replication", "hits", "chrom pos state mark p")
@@ -111,7 +111,7 @@ def associations(result: Result) -> Charts:
     if any(found.values()):
         pairs = np.array(list(found), object)
         pivot = Pivot({"state": pairs[:, 0], "mark": pairs[:, 1]}, "mark", "state")
-        features = pivot.of(np.array(list(found.values())))
+        features = np.nan_to_num(pivot.of(np.array(list(found.values())))).astype(int)
         marks_side, states_side = Side(pivot.rows), Side(pivot.columns, "State")
         yield Chart(
             "features-by-state",
@@ -129,26 +129,34 @@ def associations(result: Result) -> Charts:
 
 @view("association", "distance", "distance mark r")
 def distance(result: Result) -> Charts:
-    table = result.read("distance", "distance mark r")
+    table = result.read("distance", "distance mark r genes")
     codes, marks = groups(table["mark"])
+    distances = np.nan_to_num(table["distance"], posinf=0, neginf=0)
+    step = max(largest(abs(distances)) / _STEPS_TO_A_SIDE, 1)
+    steps = np.rint(distances / step).astype(int) + _STEPS_TO_A_SIDE
+    weights = np.where(np.isnan(table["r"]), 0, np.nan_to_num(table.get("genes", np.ones(len(steps)))))
+
+    def means(values: Array, rows: Array) -> Array:
+        totals = np.bincount(steps[rows], weights[rows])
+        return (np.bincount(steps[rows], (weights * np.nan_to_num(values))[rows]) / totals)[totals > 0]
 
     def draw(figure: Figure) -> None:
         axes = panel(figure, 4.2, 2.2, xlabel="Distance from the TSS (kb)", ylabel="Mean correlation")
         entries = {}
         for code, mark in enumerate(marks[:14]):
-            rows = np.flatnonzero(codes == code)[np.argsort(table["distance"][codes == code])]
-            (entries[mark],) = axes.plot(table["distance"][rows] / 1000, table["r"][rows], **line_style(code))
+            x, y = (means(values, codes == code) for values in (distances / 1000, table["r"]))
+            (entries[mark],) = axes.plot(x, y, **line_style(code))
         guide(axes, 0, 0)
         key(axes, entries)
 
     caption = (
-        "How a gene's expression goes with the emissions of the state at each distance from its "
-        "start. Upstream is on the left."
+        "How a gene's expression goes with the emissions of the state at each distance from its start, "
+        f"averaged over steps of {step / 1000:.3g} kb. Upstream is on the left."
     )
     yield Chart("distance", "Expression and nearby states", caption, draw)
 
 
-@view("association", "regulators", "feature motif state p same_state")
+@view("association", "regulators", "feature motif state p same_state motif_fdr")
 def regulators(result: Result) -> Charts:
     table = result.read("regulators", "feature motif state p same_state")
     table = select_rows(table, best_first(-table["p"], _MOST_FEATURES))

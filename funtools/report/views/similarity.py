@@ -30,7 +30,7 @@ def _square(result: Result, table: str, first: str) -> tuple[list[str], Floats]:
 @view("jaccard", "jaccard", "tissue", wide=True)
 def jaccard(result: Result) -> Charts:
     names, index = _square(result, "jaccard", "tissue")
-    if not np.allclose(index, index.T, atol=1e-3, equal_nan=True) or largest(abs(index)) > 1.001:
+    if largest(abs(index - index.T)) > 1e-3 or largest(abs(index)) > 1.001:
         raise unknown_result(result.name, result.header("jaccard"))
     stored = words(result.read("layout", "tissue")["tissue"]) if result.has("layout", "tissue") else []
     order = (
