@@ -19,6 +19,11 @@ _NUMBERED = {"23": "X", "24": "Y", "25": "X", "26": "M", "XY": "X", "X": "23", "
 _BUILD_NAMES = {"hg18": "hg18|ncbi36|b36", "hg19": "hg19|grch37|b37|hs37d5", "hg38": "hg38|grch38|b38"}
 
 
+def is_whole_number(text: str) -> bool:
+    """Digits that fit an int64. `int` refuses some thousands of them."""
+    return text.isdecimal() and len(text) < 19
+
+
 def chromosome_key(name: str) -> str:
     """One spelling for `1`, `chr1` and `Chr1`, and for `MT` and `chrM`."""
     key = name.upper().removeprefix("CHR")
@@ -28,7 +33,7 @@ def chromosome_key(name: str) -> str:
 def chromosome_order(name: str) -> tuple[int, int, str]:
     """Sort key: numbers, then X, Y and M, then scaffolds."""
     key = chromosome_key(name)
-    if key.isdecimal():
+    if is_whole_number(key):
         return 0, int(key), ""
     return (1, "XYM".index(key), "") if key in ("X", "Y", "M") else (2, 0, key)
 

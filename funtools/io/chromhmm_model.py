@@ -7,6 +7,7 @@ import numpy as np
 
 from funtools.arrays import Array, Floats
 from funtools.errors import DataError
+from funtools.genome import is_whole_number
 from funtools.io.files import StrPath, open_output
 from funtools.io.table import Rows, TextTable, is_number
 from funtools.io.tsv import format_rows, repeated, text_column
@@ -27,7 +28,7 @@ class ModelText:
 def read_model_text(path: StrPath, most_states: int) -> ModelText:
     with TextTable(path) as table:
         first = table.first_row
-        if len(first) < 3 or not (first[0].isdecimal() and first[1].isdecimal()):
+        if len(first) < 3 or not (is_whole_number(first[0]) and is_whole_number(first[1])):
             raise DataError(
                 f"{table.name} is not a model: it begins {' '.join(first)[:60]!r}; "
                 "give an .h5 from `stack-hmm train`, or ChromHMM's model_K.txt"
@@ -60,7 +61,7 @@ def read_model_text(path: StrPath, most_states: int) -> ModelText:
         if np.any(abs(totals - 1) > 0.01):
             raise DataError(f"{table.name}: the {kind} values do not add up to 1; use the file as written")
     likelihood = head.numbers(3)[0] if len(first) > 3 and is_number(first[3]) else nan
-    iterations = int(first[4]) if len(first) > 4 and first[4].isdecimal() else 0
+    iterations = int(first[4]) if len(first) > 4 and is_whole_number(first[4]) else 0
     return ModelText(names, start, transitions, both[:, :, 1].copy(), float(likelihood), iterations)
 
 

@@ -21,6 +21,7 @@ from funtools.io.tsv import format_header, format_rows, repeated
 
 COMMON_MAF = 0.05
 _MOST_WORDS = 1000
+_LARGEST = 1e18
 RUN_SNPS = 1 << 13
 """SNPs that are computed, stored and read together."""
 
@@ -132,7 +133,11 @@ class LdscFiles(LdSet):
                 )
 
             def parse(rows: Rows) -> tuple[Snps, Floats32]:
-                return keys.parse(rows), rows.matrix(columns).astype(np.float32)
+                values = rows.matrix(columns)
+                if not -_LARGEST < values.min() <= values.max() < _LARGEST:
+                    row, index = np.argwhere(abs(values) >= _LARGEST)[0]
+                    rows.fail(row, columns[index], "is past the limit of 1e18")
+                return keys.parse(rows), values.astype(np.float32)
 
             snps, values = zip(*table.map_blocks(parse), strict=True)
         return Snps.join(snps), np.concatenate(values).T

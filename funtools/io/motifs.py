@@ -12,6 +12,8 @@ from funtools.io.files import StrPath, file_stem
 from funtools.io.table import TextTable, is_number
 from funtools.io.tsv import unique_names
 
+_MOST_SITES = 1e15
+
 Lines = list[tuple[int, str]]
 
 
@@ -32,6 +34,8 @@ def read_motifs(path: StrPath) -> list[Motif]:
         words = title.split() or [f"line{number}"]
         where = f"{table.name}, line {number}: the motif {words[0]}"
         counts = _meme_matrix(body, table.name, where) if meme else _plain_matrix(body, table.name, where)
+        if counts.max() > _MOST_SITES:
+            raise DataError(f"{where} has a value past the limit of 1e15; give counts or frequencies")
         if (counts < 0).any() or not (counts.sum(axis=1) > 0).all():
             raise DataError(f"{where} has a negative value or an empty column; give counts or frequencies")
         motifs.append((words[0], _factor_of(words), counts / counts.sum(axis=1, keepdims=True)))

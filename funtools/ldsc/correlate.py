@@ -55,7 +55,7 @@ def effective_number(similarity: Floats, share: float = 0.995) -> int:
 
 def correlation_of(z: Floats) -> Floats:
     """From traits x tissues. Z scores have mean 0 under the null, so they are not centred."""
-    unit = z / np.linalg.norm(z, axis=1, keepdims=True)
+    unit = z / np.hypot.reduce(abs(z), axis=1, keepdims=True)  # squares may overflow
     return (unit @ unit.T).clip(-1, 1)
 
 
