@@ -97,12 +97,12 @@ def _current(rng):
 
 def outcome(line):
     """What a command printed and wrote, or None if it refused."""
+    shutil.rmtree("out", ignore_errors=True)
     result, found = ends_well(line), []
     for path in sorted(Path("out").rglob("*.*")):
         found.append(
             (path.name, gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes())
         )
-    shutil.rmtree("out", ignore_errors=True)
     if not result.code and line.endswith("out.h5"):
         found.append(contents("out.h5"))
     return None if result.code else (result.out, found)
@@ -111,15 +111,14 @@ def outcome(line):
 _unedited = cache(outcome)
 
 
-def _edited(rng):
+def _edited(viewing, rng):
     """An edit that changes no value is refused or changes no result; any other must still end well."""
-    name = rng.choice([*os.listdir(RELEASED), *(f"{kind}.h5" for kind in CONSUMERS)])
-    computing = CONSUMERS.get(name.removesuffix(".h5"), [])
-    line = rng.choice([*computing * 2, *(f"{command} {name}" for command in VIEWERS)])
+    name = rng.choice(sorted(os.listdir(RELEASED))) if viewing else f"{rng.choice([*CONSUMERS])}.h5"
+    line = f"{rng.choice(VIEWERS)} {name}" if viewing else rng.choice(CONSUMERS[name.removesuffix(".h5")])
     sort, parent, item = rng.choice(edits.items(name))
     family = rng.choice([edits.NEUTRAL, edits.BREAKING, edits.CHANGING, edits.CHANGING])
     label, edit = rng.choice(list((family.get(sort) or edits.BREAKING[sort]).items()))
-    expected = _unedited(line) if line in computing and family is not edits.CHANGING else None
+    expected = _unedited(line) if not viewing and family is not edits.CHANGING else None
     with replaced(name, Path(name).read_bytes()):
         if edits.apply(edit, name, parent, item):
             try:
@@ -229,7 +228,8 @@ TARGETS = {
     "released.h5": _released,
     "current.h5": _current,
     "damaged.bw": _bigwig,
-    "edited.h5": _edited,
+    "edited.h5": partial(_edited, False),
+    "viewed.h5": partial(_edited, True),
 }
 
 

@@ -1,6 +1,8 @@
 """Damaged, edited and mistaken inputs get one line of error, or the right result."""
 
+import shutil
 import struct
+from contextlib import chdir
 from pathlib import Path
 
 import h5py
@@ -16,10 +18,11 @@ from tests.faults.study import CONSUMERS, READERS, succeed
 _CASES = dict.fromkeys(fuzz.KERNELS, 200) | {"edited.h5": 40, "released.h5": 20, "current.h5": 40}
 
 
-@pytest.fixture(autouse=True)
-def in_the_study(pristine_study, monkeypatch):
-    """Whatever changes an input here puts it back."""
-    monkeypatch.chdir(pristine_study)
+@pytest.fixture(scope="module", autouse=True)
+def in_a_study(pristine_study, tmp_path_factory):
+    """One copy for all, since whatever changes an input here puts it back."""
+    with chdir(shutil.copytree(pristine_study, tmp_path_factory.mktemp("damage") / "study", symlinks=True)):
+        yield
 
 
 @pytest.mark.parametrize("target", fuzz.TARGETS)
