@@ -212,7 +212,8 @@ char *ft_print_general(char *out, double value, int digits)
     int64_t rounded;
     while (decimals < 22 && size * POWERS[decimals] < POWERS[digits - 1])
         decimals++;
-    if (!round_scaled(value, decimals, &rounded) || rounded >= POWERS[digits] || rounded < POWERS[digits - 1])
+    if (size * POWERS[decimals] < POWERS[digits - 1] || !round_scaled(value, decimals, &rounded) ||
+        rounded >= POWERS[digits])
         return out + snprintf(out, FT_NUMBER_CHARS, "%.*g", digits, value);
     int exponent = decimals > digits + 3 ? decimals - digits + 1 : 0;
     for (decimals -= exponent; decimals && rounded % 10 == 0; decimals--)

@@ -20,7 +20,7 @@ class Chain:
         from liftover import ChainFile
 
         with TextTable(path) as table:
-            if table.first_row[0] != "chain":
+            if table.first_row[:1] != ["chain"]:
                 raise DataError(
                     f"{table.name} is not a chain file; give one such as hg38ToHg19.over.chain.gz"
                 )

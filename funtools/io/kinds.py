@@ -119,8 +119,8 @@ SCHEMAS = {
         Rule("whole", 0, most="states", storage="uint(8|16) 0"),
         "",
         "?states:size",
-        {"states[states]": "?state:counting name:text color:color ?share:share"},
-        color=Rule("text", pattern=r"\d{1,3},\d{1,3},\d{1,3}"),
+        {"states[states]": "?state:counting name:text ?color:color ?share:share"},
+        color=Rule("text", pattern="[0-9]{1,3},[0-9]{1,3},[0-9]{1,3}"),
     ),
     "posteriors": _binned(_SCORE, "sample:text state:size", "states:size"),
     "ld-scores": Schema(
@@ -166,7 +166,7 @@ SCHEMAS = {
     "csp-variants": _results(variants=""),
     "csp-power": _results(power="power_flat power_prior gain gain_se"),
     "heritability": _results(
-        results="trait:text annotation:text tau tau_se z p:p tau_star prop_snps prop_h2 prop_h2_se "
+        results="trait:text annotation:text tau tau_se z:signal p:p tau_star prop_snps prop_h2 prop_h2_se "
         "enrichment enrichment_se enrichment_p:p fdr:p h2 h2_se intercept intercept_se snps"
     ),
     "trait-correlations": _results(results=""),

@@ -21,7 +21,7 @@ def write_segments(path: StrPath | None, store: Store, samples: Sequence[int] | 
     """One sample as BED; several as a table with a column for each. By default, every sample."""
     names = store.table("tracks")["name"]
     samples = range(len(names)) if samples is None else samples
-    labels = np.array(["NA", *store.table("states")["name"]], bytes)
+    labels = np.strings.encode(["NA", *store.table("states")["name"]])
     write_intervals(
         path,
         _source(store, samples),
@@ -32,7 +32,10 @@ def write_segments(path: StrPath | None, store: Store, samples: Sequence[int] | 
 
 def write_browser_bed(path: StrPath, store: Store, samples: Sequence[int] | None = None) -> None:
     """ChromHMM's dense BED: a coloured track per sample."""
-    names, colors = store.table("tracks")["name"], np.array(["", *store.table("states")["color"]], bytes)
+    names, colors = (
+        store.table("tracks")["name"],
+        np.array(["", *store.table("states", ["color"])["color"]], bytes),
+    )
     with open_output(path) as out:
         for sample in range(len(names)) if samples is None else samples:
             title = re.sub(r'["\\\x00-\x1f]', "_", f"{names[sample]}_{len(colors) - 1}")

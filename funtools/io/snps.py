@@ -8,7 +8,7 @@ import numpy as np
 
 from funtools._native.keys import first_rows, sites_in
 from funtools.arrays import Array, Bools, Ints
-from funtools.genome import MAX_POSITION, chromosome_key
+from funtools.genome import MAX_POSITION, chromosome_key, is_whole_number
 from funtools.io.bed import chromosome_labels
 from funtools.io.files import StrPath
 from funtools.io.plink import Markers, parse_ids
@@ -32,7 +32,7 @@ AMBIGUOUS_PAIRS = (1 | 8, 2 | 4)
 def chromosome_number(name: str) -> int:
     """PLINK's number, or a large one for a scaffold."""
     key = chromosome_key(name)
-    if key.isdecimal() and int(key) < _SCAFFOLDS:
+    if is_whole_number(key) and int(key) < _SCAFFOLDS:
         return int(key)
     if key in ("", ".", "NA"):
         return 0

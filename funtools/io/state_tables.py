@@ -11,7 +11,7 @@ from funtools._native import states as native
 from funtools.arrays import Array, Ints
 from funtools.errors import DataError
 from funtools.feedback import listing
-from funtools.genome import Genome, chromosome_key, sorted_genome
+from funtools.genome import Genome, chromosome_key, is_whole_number, sorted_genome
 from funtools.io.bed import first_column, parse_intervals, skip_bed_header
 from funtools.io.state_parts import (
     FINEST_GRID,
@@ -46,7 +46,7 @@ def is_state_table(table: TextTable) -> bool:
     if names:
         return names[4] not in ("score", "color", "colour", "itemrgb", "rgb")
     if len(fields) == 5 and is_number(fields[4]):
-        return fields[3].isdecimal() and fields[4].isdecimal() and 0 < int(fields[4]) < 256
+        return fields[3].isdecimal() and is_whole_number(fields[4]) and 0 < int(fields[4]) < 256
     return True
 
 

@@ -64,6 +64,8 @@ def read_stored_sumstats(path: StrPath) -> Sumstats:
     if "CHR" in table:
         names, codes = np.unique(table["CHR"].astype("S2").view(np.uint16), return_inverse=True)
         sites = sites_of(
-            names.view("S2").astype(str).tolist(), codes, np.nan_to_num(table["BP"]).astype(np.int64)
+            np.strings.decode(names.view("S2"), errors="replace").tolist(),
+            codes,
+            np.nan_to_num(table["BP"]).astype(np.int64),
         )
     return Sumstats(store.name, Snps(table["SNP"], sites, table["A1"], table["A2"]), table["Z"], table["N"])

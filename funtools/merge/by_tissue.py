@@ -10,6 +10,7 @@ from funtools.bins import Grid, Window
 from funtools.checkpoint import digest_of
 from funtools.errors import DataError
 from funtools.feedback import progress
+from funtools.funlda.feature_file import stored_tissues
 from funtools.funlda.output import score_tracks
 from funtools.genome import merge_genomes
 from funtools.io.binned import BinnedTracks
@@ -32,6 +33,8 @@ class _Tissue(NamedTuple):
 
 
 def merge_features(stores: Sequence[Store], output: StrPath, expected: Sequence[str] | None) -> None:
+    for shard in stores:
+        stored_tissues(shard)  # checks that its tables agree
     tissues = _tissues(stores, expected)
     table = {
         name: [value for tissue in tissues for value in tissue.column(name)]

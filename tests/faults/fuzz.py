@@ -66,7 +66,7 @@ def contents(path):
             for column, values in store.table(name).items()
         }
         plain = {
-            name: (a.dtype.str, a.shape, a.tolist() if a.dtype == object else a.tobytes())
+            name: (a.shape, a.tolist() if a.dtype.kind in "OST" else a.astype(float).tobytes())
             for name, a in found.items()
         }
         return plain, {name: repr(value) for name, value in store.attributes.items()}

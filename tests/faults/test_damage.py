@@ -11,6 +11,7 @@ import pytest
 
 from funtools.errors import DataError
 from funtools.io.store import create_store, open_store
+from funtools.io.tsv import format_rows
 from tests.faults import edits, fuzz
 from tests.faults.fuzz import ends_well, outcome, replaced
 from tests.faults.study import CONSUMERS, READERS, succeed
@@ -31,6 +32,27 @@ def test_a_few_cases_of_the_fuzzer(target):
         succeed(READERS[target])
     for number in range(_CASES.get(target, 5)):
         fuzz.try_case(target, number)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "words"),
+    [
+        ("lift.chain", b"chain", b"#", "lift.chain"),
+        ("tfs.meme", b"0.7", b"1e999", "past the limit"),
+        ("model_2.txt", b"2", b"9" * 5000, "model_2.txt"),
+        ("chrom.sizes", b"chr2", b"9" * 5000, ""),
+        ("z.tsv", b"\nb\tliver\t", b"\nb\tliver\t1e308\n#", ""),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_the_fuzzer_has_found(name, old, new, words):
+    with replaced(name, Path(name).read_bytes().replace(old, new, 1)):
+        result = ends_well(READERS[name])
+    assert words in result.err and bool(result.code) == bool(words)
+
+
+def test_a_tiny_number_keeps_its_digits():
+    assert format_rows([np.array([9.99996e-18])], ".6g") == b"9.99996e-18\n"
 
 
 @pytest.mark.parametrize("kind", CONSUMERS)
