@@ -8,7 +8,7 @@ import pytest
 from tests.conftest import ROOT
 
 METHODS = {"funlda", "hmm", "association", "ldsc", "csp", "enrich"}
-GROUND = {"_native", "arrays", "bins", "errors", "feedback", "genome", "parallel", "__version__"}
+GROUND = {"_native", "arrays", "bins", "errors", "feedback", "genome", "parallel", "stopping", "__version__"}
 
 
 def imports(path):

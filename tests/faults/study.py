@@ -72,7 +72,7 @@ _MOTIFS = "enrich motif segments.bed --genome genome.fa --controls 1 --motifs"
 _COUNT = "stack-hmm count --genome chrom.sizes --bin-size 1000 -o out.h5 --samples"
 _PANEL = "ldsc-weight ld --bfile panel --window 10kb"
 _GQTL = "stack-hmm gqtl --model study.h5 --permutations 0 --pcs 0"
-_H2 = "ldsc-weight h2 gwas.sumstats --ld ld. --chromosomes 2"
+_H2 = "ldsc-weight h2 gwas.sumstats --ld ld. --weights ld. --chromosomes 2"
 
 # Every other format, and a command that reads it.
 READERS = {
