@@ -76,6 +76,11 @@ def decimal_commas(table, separator):
     return from_csv_module(table.header, rows, separator)
 
 
+def untidy(table):
+    rows = table.saved(separator=" \t ", ending=" \t\t\r\n") + "\t" * table.width
+    return f"# note\ntrack name=x\nbrowser hide all\n\n{rows}\n# end\n"
+
+
 def shuffled(table):
     return table.saved(rows=random.Random(0).sample(table.rows, len(table.rows)))
 
@@ -122,10 +127,11 @@ def has_chromosomes(case):
 
 # Each form: the cases that can meet it, and how it is made.
 SAME_RESULT = {
-    "windows": (always, lambda t: "\ufeff" + t.text.replace("\n", "\r\n").rstrip()),
-    "gzip": (always, lambda t: gzip.compress(t.text.encode(), 1)),
-    "filler": (is_table, lambda t: f"# note\ntrack name=x\nbrowser hide all\n\n{t.text}\n# end\n"),
-    "stray blanks": (is_table, lambda t: t.saved(separator=" \t ", ending=" \n")),
+    "windows": (
+        always,
+        lambda t: gzip.compress(("\ufeff" + t.text.replace("\n", "\r\n").rstrip()).encode(), 1),
+    ),
+    "filler and blanks": (is_table, untidy),
     "spaces": (
         is_table,
         lambda t: t.saved(rows=t.mapped(lambda v: quoted(v) if " " in v else v), separator="  "),
@@ -144,7 +150,6 @@ SAME_RESULT = {
     "pandas floats": (has_numbers, as_floats),
     "semicolons": (is_table, lambda t: decimal_commas(t, ";")),
     "decimal commas": (has_numbers, lambda t: decimal_commas(t, "\t")),
-    "empty cells": (is_table, lambda t: t.saved(ending="\t\t\r\n") + "\t" * t.width + "\r\n"),
     "empty cells in CSV": (
         is_table,
         lambda t: from_csv_module(

@@ -60,7 +60,6 @@ def test_a_mistyped_flag_exits_2(name):
     assert "--tisue" in run(f"{name} --tisue", 2).err
 
 
-@pytest.mark.parametrize("name", ["<b>", "=1+1", "a/b", "Müller"])
 @pytest.mark.parametrize(
     ("file", "old", "command"),
     [
@@ -74,7 +73,8 @@ def test_a_mistyped_flag_exits_2(name):
         ("enrich/sets.gmt", "liver_genes\t", f"{GENES} enrich/gene_list.txt"),
     ],
 )
-def test_an_odd_name_stays_as_it_is_in_text_and_hdf5(file, old, command, name):
+def test_an_odd_name_stays_as_it_is_in_text_and_hdf5(file, old, command):
+    name = "=1+1<b>a/Müller"
     with holding(file, text_of(file).replace(old, name + old[-1])):
         assert name in run(command).out
         run(f"{command} -o out.h5")
