@@ -57,9 +57,9 @@ def main():
     compileall.compile_dir(ROOT / "funtools", quiet=1)  # as an installation does
     results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
     cells = [
-        (family.key(row, size), row, inputs)
+        (family.key(row, size), row, list(family.sizes)[number])
+        for number, size in enumerate(SIZES)
         for family in FAMILIES
-        for size, inputs in zip(SIZES, family.sizes, strict=True)
         for row in family.rows
         if size in row.sizes and re.search(options.pattern, family.key(row, size))
     ]

@@ -71,8 +71,9 @@ def time_call(function):
 
 def quickest(measure):
     """The best of up to three runs: a short one is repeated while that stays cheap."""
-    runs = [measure()]
+    runs = []
     while len(runs) < 3 and sum(run.seconds for run in runs) < 0.6:
+        empty(SCRATCH)
         runs.append(measure())
     return min(runs, key=lambda run: run.seconds)
 

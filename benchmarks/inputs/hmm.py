@@ -157,14 +157,16 @@ class Stack(Emissions):
         cohort = Cohort(kind, Grid(Genome(lengths), 200), [Column(track) for track in _tracks(self.people)])
         windows = whole_windows(cohort.grid, lengths)
         with create_store(path, kind) as store:
-            store.write_table("tracks", count_columns(cohort.columns))
-            bins = cohort.create_tracks(store, len(cohort.columns))
+            bins, shares = cohort.create_tracks(store, len(cohort.columns)), np.zeros(len(cohort.columns))
             for row, values in enumerate(tracks):
+                shares[row] = np.mean(values == 1)
                 # chr22 begins with 16 Mb of nothing.
                 twice, size = np.tile(np.roll(values, -100_000), 2), len(values)
                 parts = (twice[window.start % size :][: window.stop - window.start] for window in windows)
                 for window, packed in zip(windows, thread_map(bins.pack, parts), strict=True):
                     bins.write(row, window, packed)
+            calling = {"threshold": np.ones_like(shares), "share_called": shares, "share_missing": 0 * shares}
+            store.write_table("tracks", count_columns(cohort.columns) | (calling if kind == "calls" else {}))
 
     @generated("calls.h5")
     def calls(self, path):
