@@ -67,7 +67,7 @@ _FOLD = "fold p:p fdr:p"
 
 SCHEMAS = {
     "features": _binned(
-        _SIGNAL,
+        Rule("real", storage=_SIGNAL.storage),  # any value can be scored, so none is checked
         "tissue:text mark:text valley:flag fingerprint:text",
         tables={"tissues[tissues]": "tissue:name survey_stride:size"},
         arrays={"survey@_covered[survey@]": "*:flag", "survey@[-,survey@]": "*:signal"},
