@@ -13,7 +13,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from benchmarks.harness import DATA, ROOT, SCRATCH, WORK, empty, quickest
 from benchmarks.jobs import FAMILIES
-from benchmarks.peers import AbsentError
+from benchmarks.peers import AbsentError, TooSlowError
 from benchmarks.table import SIZES, format_cell, format_table
 from funtools.io.files import replacing
 
@@ -30,6 +30,8 @@ def measure(row, inputs, with_peer):
         except AbsentError as error:
             print(f"skipped {row.peer.name}: {error}", file=sys.stderr)
             result["peer_problem"] = "not installed"
+        except TooSlowError:
+            result["peer_problem"] = "too slow to time"
         except Exception as error:
             print(error, file=sys.stderr)
             result["peer_problem"] = "failed"

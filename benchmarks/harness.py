@@ -71,8 +71,8 @@ def time_call(function):
 
 def quickest(measure):
     """The best of up to three runs: a short one is repeated while that stays cheap."""
-    runs = []
-    while len(runs) < 3 and sum(run.seconds for run in runs) < 0.6:
+    runs, start = [], time.perf_counter()
+    while len(runs) < 3 and time.perf_counter() - start < 0.6:
         empty(SCRATCH)
         runs.append(measure())
     return min(runs, key=lambda run: run.seconds)

@@ -53,7 +53,7 @@ TABLES = Family("feature tables", {
     Row("train", "table → .h5", "{table} -o out.h5", peers.twin_training),
     Row("train", "the same with AVX2", "{table} -o out.h5", peers.twin_training, ("small", "paper"), "avx2"),
     Row("train", "Python API", calls.funlda_training, peers.twin_training, ("small", "paper")),
-    Row("train", "one round", calls.funlda_round, peers.twin_round),
+    Row("train", "one round", calls.funlda_round, peers.twin_round, ("small", "paper")),
     Row("score", "table → table", "{table} -o out.tsv"),
     Row("score", "table → .h5", "{table} -o out.h5"),
     Row("score", "Python API", calls.funlda_scoring),

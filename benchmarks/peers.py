@@ -39,6 +39,10 @@ class AbsentError(Exception):
     """Says how to install a peer."""
 
 
+class TooSlowError(Exception):
+    """Even a small part of the job would take the peer minutes."""
+
+
 @dataclass(frozen=True)
 class Peer:
     name: str
@@ -168,6 +172,8 @@ def binarize_signal(stack):
 
 def _learn_model(stack, rounds):
     """From the times for one round and for three. It takes a chromosome to each thread."""
+    if stack.people > 100:
+        raise TooSlowError
     part, factor = _part(stack, megabases=5)
     quiet = "-noimage", "-noenrich", "-nobrowser", "-noautoopen", "-nobed"
     one, three = (
@@ -316,13 +322,17 @@ def heritability(reference):
 
 @peer("ldsc --h2-cts")
 def tissue_ranking(reference):
-    """From the times for one tissue and for three."""
-    times = []
-    for count in (1, 3):
+    """From the times for one tissue and for several, unless there are so few that it does them all."""
+
+    def rank(count):
         prefixes = [reference.ld_text / f"tissues/tissue{number:04}." for number in range(count)]
         write_lines(SCRATCH / "peer.ldcts", [(f"T{n}", prefix) for n, prefix in enumerate(prefixes)])
-        times.append(_ldsc(reference, "--h2-cts", reference.trait, "--ref-ld-chr-cts", "peer.ldcts").seconds)
-    return Timing(times[0] + (times[1] - times[0]) / 2 * (reference.tissues - 1), is_scaled=True)
+        return _ldsc(reference, "--h2-cts", reference.trait, "--ref-ld-chr-cts", "peer.ldcts")
+
+    several = 4 if reference.chromosomes > 1 else 100
+    if reference.tissues <= several:
+        return rank(reference.tissues)
+    return rank(several).scaled((reference.tissues - 1) / (several - 1), start_up=rank(1).seconds)
 
 
 @cache
