@@ -13,7 +13,7 @@ demo: $(INSTALLED)
 	head demo/variants.tsv
 
 test: $(DEV_TOOLS)
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile
 
 # A sanitizer's report goes to the process's own stderr, which pytest must leave alone.
 sanitize: $(DEV_TOOLS)

@@ -3,6 +3,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 from typer.testing import CliRunner
 
 from funtools import parallel
@@ -11,6 +12,19 @@ from funtools.example import write_example
 
 ROOT = Path(__file__).parent.parent
 APP = build_app()
+
+
+def commands_of(group, path=()):
+    for name in group.list_commands(None):
+        command = group.commands[name]
+        if hasattr(command, "commands"):
+            yield from commands_of(command, (*path, name))
+        else:
+            yield " ".join((*path, name)), command
+
+
+COMMANDS = dict(commands_of(get_command(APP)))
+"""As typer sees them, by name and in the order of `--help`."""
 
 
 @dataclass

@@ -3,28 +3,17 @@
 from typing import get_type_hints
 
 import pytest
-import typer
 
 from funtools.cli import registry
 from funtools.errors import UsageError
 from funtools.genome import ALL_CHROMOSOMES, chromosome_list
-from tests.conftest import APP
+from tests.conftest import COMMANDS
 
-
-def commands(group, path=()):
-    for name, command in group.commands.items():
-        if hasattr(command, "commands"):
-            yield from commands(command, (*path, name))
-        else:
-            yield (*path, name), command
-
-
-COMMANDS = dict(commands(typer.main.get_command(APP)))
 NUMBERS = [
     (path, option.opts[0])
     for path, command in COMMANDS.items()
     for option in command.params
-    if get_type_hints(registry.COMMANDS[" ".join(path)])[option.name] in (float, float | None)
+    if get_type_hints(registry.COMMANDS[path])[option.name] in (float, float | None)
 ]
 
 
@@ -32,7 +21,7 @@ NUMBERS = [
 def test_nan_is_no_number(funtools, path, option):
     required = [each for each in COMMANDS[path].params if each.required]
     words = [word for each in required for word in [each.opts[0]] * each.opts[0].startswith("-") + ["x.h5"]]
-    error = funtools(*path, *words, option, "nan", code=2).err
+    error = funtools(*path.split(), *words, option, "nan", code=2).err
     assert f"Invalid value for {option}" in error.replace("'", "")
 
 
