@@ -9,7 +9,7 @@ import pytest
 from funtools.errors import DataError
 from funtools.merge import merge
 from tests.conftest import ROOT
-from tests.stores import assert_same_store
+from tests.stores import assert_same_store, contents
 
 TISSUES = ("liver", "heart", "blood")
 
@@ -108,6 +108,69 @@ def test_ld_scores_merge_by_chromosome(run, refusal, example):
         assert f"different {problem}" in refusal(first, other, "--chromosomes", "1,2")
 
 
+@pytest.fixture
+def ld_shards(run, example):
+    """Chromosomes 1 and 2, each with options of its own."""
+
+    def shards(*options):
+        command = "ldsc-weight", "ld", "--bfile", example / "gwas/panel", "--chromosomes"
+        return [run(f"ld.{chrom}", *command, chrom, *own) for chrom, own in enumerate(options, 1)]
+
+    return shards
+
+
+def test_ld_scores_of_different_inputs_are_refused(funtools, run, ld_shards, refusal, example, tmp_path):
+    def file(name, lines):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("".join(f"{line}\n" for line in lines))
+        return tmp_path / name
+
+    bim, fam = (
+        [line.split() for line in (example / f"gwas/panel.{kind}").read_text().splitlines()]
+        for kind in ("bim", "fam")
+    )
+    ids, people = [row[1] for row in bim], [row[1] for row in fam]
+    beds = [file(f"v{n}/a.bed", [f"chr{c}\t0\t{n}0000\tS{c}" for c in (1, 2)]) for n in (3, 4)]
+    annots = [file(f"v{n}/b.annot", ["b", *(row % n for row in range(len(bim)))]) for n in (3, 4)]
+    for n, chrom in ((3, "1"), (3, "2"), (4, "1"), (4, "2")):
+        file(f"v{n}/c.{chrom}.annot", ["c", *(int(row[3]) % n for row in bim if row[0][-1] == chrom)])
+    scores = run("liver", "score", example / "tracks/liver-DNase.bw", "--parts")
+    copy = tmp_path / "v3/panel"
+    for suffix in (".bed", ".fam"):
+        shutil.copy(example / f"gwas/panel{suffix}", copy.with_suffix(suffix))
+    file("v3/panel.bim", [" ".join([*row[:2], str(2 * float(row[2])), *row[3:]]) for row in bim])
+    for problem, option, first, second in (
+        ("files or parts for a", ["--annot"], *beds),
+        ("files for b", ["--annot"], *annots),
+        ("files for c on chromosome 1", ["--annot"], *(tmp_path / f"v{n}/c.@.annot" for n in (3, 4))),
+        ("--states", ["--annot", beds[0], "--states"], "S1", "S1,S2"),
+        ("", ["--annot", scores, "--part"], "promoter", "enhancer"),
+        ("--snps lists", ["--snps"], file("even", ids[::2]), file("odd", ids[1::2])),
+        ("people", ["--keep"], file("early", people[:50]), file("late", people[-50:])),
+        ("panels (.bim)", ["--bfile"], example / "gwas/panel", copy),
+    ):
+        shards = ld_shards([*option, first], [*option, second])
+        assert f"different {problem}" in refusal(*shards, "--chromosomes", "1,2")
+    shards = ld_shards([], ["--snps", tmp_path / "odd"])
+    assert "different uses of --snps" in refusal(*shards, "--chromosomes", "1,2")
+    h2 = "ldsc-weight", "h2", example / "gwas/pulse.tsv", "--chromosomes", "1,2", "--ld", tmp_path / "ld.@.h5"
+    assert "different uses of --snps" in funtools(*h2, code=1).err
+
+
+def test_each_chromosome_may_have_files_of_its_own(run, ld_shards, example, tmp_path):
+    bim = [line.split() for line in (example / "gwas/panel.bim").read_text().splitlines()]
+    options = []
+    for chrom in "12":
+        (tmp_path / f"a.{chrom}.bed").write_text(f"chr{chrom}\t0\t{chrom}0000\n")
+        (tmp_path / f"{chrom}.snp").write_text(
+            "".join(f"{row[1]}\n" for row in bim[::2] if row[0][-1] == chrom)
+        )
+        options.append(["--annot", tmp_path / f"a.{chrom}.bed", "--snps", tmp_path / f"{chrom}.snp"])
+    merged = run("merged", "merge", *ld_shards(*options), "--chromosomes", "1,2")
+    inside = sum(int(row[3]) <= 10000 * int(row[0][-1]) for row in bim)
+    assert contents(merged)["/tables/annotations/m"][0] == inside
+
+
 def test_models_merge_by_state_count(run, refusal, example):
     calls = run("calls", "stack-hmm", "binarize", example / "study/counts")
     train = "stack-hmm", "train", "--max-iter", 8, "--states"
@@ -116,8 +179,27 @@ def test_models_merge_by_state_count(run, refusal, example):
     assert "no shard has the state count 4" in refusal(two, three, "--states", "2-4")
     assert "both have the state count 2" in refusal(two, two)
     assert "held-out parts" in refusal(two, run("whole", *train, 3, calls))
+    for options in (["--max-iter", 3], ["--seed", 1], ["--init", "random"], ["--tolerance", 50]):
+        assert "stopping rules" in refusal(two, run("other", *train, 3, calls, "--holdout", 0.1, *options))
     strict = run("strict", "stack-hmm", "binarize", example / "study/counts", "--p", 1e-6)
     assert "training data" in refusal(two, run("other", *train, 3, strict, "--holdout", 0.1))
+
+
+def test_select_compares_likelihoods_of_the_same_bins_alone(run, example):
+    def select(*arguments):
+        found = contents(run("selection", "stack-hmm", "select", *arguments))
+        return [found[f"/tables/models/{name}"] for name in ("chosen", "bic", "held_out_log_likelihood")]
+
+    calls = run("calls", "stack-hmm", "binarize", example / "study/counts")
+    strict = run("strict", "stack-hmm", "binarize", example / "study/counts", "--p", 1e-9)
+    train = "stack-hmm", "train", "--max-iter", 8, "--states"
+    # Fewer bins, or fewer calls, give the poorer model the higher likelihood.
+    three = run("three", *train, 3, calls, "--holdout", 0.3)
+    chosen, bic, held_out = select(run("one", *train, 1, calls, "--holdout", 0.05), three)
+    assert chosen.tolist() == [0, 1] and bic[1] < bic[0] and np.isnan(held_out).all()
+    other = run("other", *train, 1, strict, "--holdout", 0.3)
+    assert select(other, three)[0].tolist() == [0, 0]
+    assert select(other, three, "--calls", calls)[0].tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("name", ["features", "scores", "variant-scores", "ld-scores", "stack-hmm/hmm"])

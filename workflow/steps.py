@@ -71,8 +71,8 @@ SOURCES = {"funlda": ["samples"], "csp": ["states"], "stack-hmm": ["samples", "c
 
 # Keys that name files, as do all positional arguments.
 FILE_KEYS = {
-    *("anchors", "annot", "chain", "covariates", "credible-set", "eqtls", "genes", "gwas", "keep"),
-    *("matrix", "modules", "motifs", "names", "null", "reference", "remove", "replicate", "segments"),
+    *("anchors", "annot", "chain", "covariates", "credible-set", "eqtls", "genes", "gqtls", "gwas"),
+    *("keep", "matrix", "modules", "motifs", "names", "null", "reference", "remove", "replicate", "segments"),
     *("snps", "status", "symbols", "variants", "vcf", "versus", "within"),
 }
 PREFIX_KEYS = {"baseline", "bfile", "frq", "weights"}

@@ -154,7 +154,8 @@ class Funlda(Study):
     def every_track(self, wildcards):
         """For the rules that gather tissues."""
         paths = [Path(track.path) for tracks in self.tracks.values() for track in tracks.values()]
-        return [stamp(paths), *self.settings("valley")]
+        names = repr([(tissue, *tracks) for tissue, tracks in self.tracks.items()])
+        return [stamp(paths), f"{zlib.crc32(names.encode()):08x}", *self.settings("valley")]
 
     def tissue_params(self):
         """A job depends on its tissue's rows alone, so a tissue can be added without redoing the rest."""

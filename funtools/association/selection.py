@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -30,10 +31,24 @@ def mark_correlations(model: Model) -> dict[tuple[str, str], float]:
     return medians
 
 
+def comparable(models: Sequence[Model]) -> list[Model]:
+    """Without the BICs and held-out likelihoods that training measured on different data."""
+    digests = [model.digest.split() for model in models if model.digest]
+    lost: dict[str, Any] = {}
+    if len({tuple(each[:1]) for each in digests}) > 1:
+        note("the models were trained on different calls, so their own likelihoods do not compare")
+        lost = {"bic": np.nan, "held_out_log_likelihood": np.nan}
+    elif len({tuple(each[:2]) for each in digests}) > 1:
+        note("the models held out different parts, so their held-out likelihoods do not compare")
+        lost = {"held_out_log_likelihood": np.nan}
+    return [replace(model, digest="", **lost) for model in models]
+
+
 def select(
     models: Sequence[Model], study: Study | None = None, permutations: int = SCAN_PERMUTATIONS
 ) -> Columns:
     """A row per model. The one with most gQTLs is `chosen`; ties go by held-out likelihood, then BIC."""
+    models = comparable(models)
     table = {name: np.full(len(models), np.nan) for name in _COUNTS}
     if study:
         with notes_once():

@@ -52,7 +52,7 @@ class Model:
     history: tuple[float, ...] = ()
     """The log-likelihood at each pass over the data."""
     digest: str = ""
-    """Of the training data and the held-out part, if known. Likelihoods compare where it is equal."""
+    """Three words, if known: of the training data, of the held-out part, and of the way of fitting."""
 
     @property
     def states(self) -> int:

@@ -61,7 +61,9 @@ def train(
         seed,
         Checkpoint(checkpoint, [tracks, schedule, holdout, seed, *_data(chains, start)]),
     )
-    digest = digest_of([float(holdout), seed if holdout else 0, *_calls(chains)])
+    calls, way = _calls(chains), "model" if isinstance(start, Model) else start
+    facts = calls, [*calls, float(holdout), seed if holdout else 0], [schedule, way, seed]
+    digest = " ".join(map(digest_of, facts))
     split = split_chains(chains, holdout, np.random.default_rng(seed)) if holdout else None
     with threadpool_limits(1, "blas"), run.checkpoint:
         return [replace(run.model(chains, count, split), digest=digest) for count in states]

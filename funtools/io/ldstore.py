@@ -20,6 +20,7 @@ from funtools.parallel import thread_map
 
 KIND = "ld-scores"
 CHUNK_COLUMNS = 16
+SETTINGS = {"window": "windows", "people": "numbers of people", "min_maf": "MAF filters"}
 
 Keep = Callable[[int, Floats32], None]
 
@@ -60,6 +61,7 @@ class LdWriter:
         self.store, self._columns = store, columns
         self.chromosomes: list[str] = []
         self.counts: list[Floats] = []
+        self.origins: dict[str, str] = {}
 
     def add(
         self,
@@ -106,6 +108,26 @@ def create_ld_store(
         store.write_table("annotations", {"name": names, "role": roles, "m": m, "m_5_50": m_5_50})
         store.write_table("parts", {"chrom": writer.chromosomes})
         store.write_array("counts", counts)
+        if origins := sorted(writer.origins.items()):
+            store.write_table(
+                "origins", dict(zip(("what", "value"), zip(*origins, strict=True), strict=True))
+            )
+
+
+def _shared_origins(stores: Sequence[Store]) -> dict[str, str]:
+    """All that the files record of their inputs. Files that disagree in any, or in a setting, are refused."""
+    first: dict[str, tuple[str, Store]] = {}
+    for store in stores:
+        facts = [(what, store.attributes.get(name)) for name, what in SETTINGS.items()]
+        if "origins" in store.tables:
+            facts += zip(*store.table("origins", ["what", "value"]).values(), strict=True)
+        for what, value in facts:
+            expected, owner = first.setdefault(what, (str(value), store))
+            if str(value) != expected:
+                raise DataError(
+                    f"{owner.name} and {store.name} have different {what}; compute every chromosome alike"
+                )
+    return {what: value for what, (value, _) in first.items() if what not in SETTINGS.values()}
 
 
 class StoredLd(LdSet):
@@ -125,6 +147,7 @@ class StoredLd(LdSet):
             for chrom, counts in zip(store.table("parts")["chrom"], store.array("counts"), strict=True):
                 if chromosomes is None or chrom in chromosomes:
                     self._stores[chrom], self._counts[chrom] = store, counts
+        self.origins = _shared_origins(stores)
         if absent := [chrom for chrom in chromosomes or () if chrom not in self._stores]:
             raise DataError(
                 f"{name} has no chromosome {listing(absent)}; compute it, or name fewer with --chromosomes"

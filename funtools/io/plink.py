@@ -1,5 +1,6 @@
 """The one reader of PLINK 1 panels: `.bed` with its `.bim` and `.fam`, whole or one set per chromosome."""
 
+import hashlib
 import os
 import re
 import zlib
@@ -17,6 +18,7 @@ from funtools.feedback import listing, note
 from funtools.genome import MAX_POSITION, chromosome_key, chromosome_order
 from funtools.io.bed import parse_chromosomes, pool_chromosomes
 from funtools.io.files import StrPath
+from funtools.io.origins import fingerprint_file, fingerprints_by_chromosome
 from funtools.io.prefixes import existing, expand_prefix
 from funtools.io.table import Rows, TextTable, pool_labels
 from funtools.io.variants import Variants
@@ -193,6 +195,22 @@ class Panel:
     def markers(self) -> Markers:
         """Read on first use, which should come before any threads start."""
         return _join_markers(list(self.marker_blocks()))
+
+    @property
+    def has_several_chromosomes(self) -> bool:
+        return len(self._filesets) > 1 or len(self.markers.chromosomes) > 1
+
+    def origins(self) -> dict[str, str]:
+        """Fingerprints of what runs on different chromosomes have in common, by a name for each."""
+        found = {"people": hashlib.sha256(repr(sorted(self.samples)).encode()).hexdigest()[:16]}
+        is_whole = self._filesets[0].prefix == self.name
+        for suffix in (".bed", ".bim"):
+            what = f"panels ({suffix})"
+            if not is_whole:
+                found |= fingerprints_by_chromosome(what, self.name + "@" * ("@" not in self.name) + suffix)
+            elif self.has_several_chromosomes:
+                found[what] = fingerprint_file(str(existing(self.name + suffix)))
+        return found
 
     def marker_blocks(self) -> Iterator[Markers]:
         """The markers in order, with only a few blocks in memory."""

@@ -57,8 +57,8 @@ class Track:
 class Scores:
     """Tracks from several files, in order. NaN means no data; a BED has data everywhere. Thread-safe."""
 
-    def __init__(self, sources: Sequence[Source], tracks: Sequence[Track]) -> None:
-        self.sources, self.tracks = sources, list(tracks)
+    def __init__(self, sources: Sequence[Source], tracks: Sequence[Track], paths: Sequence[str] = ()) -> None:
+        self.sources, self.tracks, self.paths = sources, list(tracks), paths
         self.names = [track.name for track in tracks]
         for name in (name for name, count in Counter(self.names).items() if count > 1):
             raise DataError(f"two inputs are named {name}; rename one, or give it as NAME=path")
@@ -315,7 +315,7 @@ def open_scores(
         )
     )
     with ExitStack() as stack:
-        sources, tracks = [], []
+        sources, tracks, used = [], [], []
         for (name, path), is_h5 in zip(named, stored, strict=True):
             source: Source | None
             if is_h5:
@@ -327,9 +327,10 @@ def open_scores(
                 source, found = next(opened), [Track(name or file_stem(path), name or file_stem(path))]
             if source is not None and found:
                 sources.append(source)
+                used.append(path)
                 tracks += found
         if absent := [tissue for tissue in tissues or () if tissue not in {track.tissue for track in tracks}]:
             raise DataError(f"the scores have no tissue {absent[0]!r}; `funtools info` lists those of an .h5")
         if not sources:
             raise UsageError("give at least one file of scores")
-        yield Scores(sources, tracks)
+        yield Scores(sources, tracks, used)

@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from funtools.arrays import Floats32, Ints
+from funtools.checkpoint import digest_of
 from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.genome import chromosome_key
 from funtools.io.annot import Annot, is_annot
 from funtools.io.files import StrPath, file_stem, save_if_piped
+from funtools.io.origins import fingerprint_file, fingerprints_by_chromosome
 from funtools.io.plink import Panel
 from funtools.io.prefixes import existing, expand_prefix, split_name
 from funtools.io.snps import Snps, match_snps
@@ -53,6 +55,15 @@ class _ScoreColumns:
         positions = stretch.panel.markers.positions[stretch.rows]
         return lambda run: self._scores.at_positions(stretch.chrom, positions[run])
 
+    def origins(self) -> dict[str, str]:
+        found, row = {}, 0
+        for source, path in zip(self._scores.sources, self._scores.paths, strict=True):
+            if len(source.genome.lengths) > 1:
+                parts = [track.part for track in self._scores.tracks[row : row + source.count]]
+                found[f"files or parts for {self.names[row]}"] = digest_of([fingerprint_file(path), *parts])
+            row += source.count
+        return found
+
 
 class _AnnotColumns:
     """One `.annot`, or with `@` one per chromosome."""
@@ -61,7 +72,8 @@ class _AnnotColumns:
         keys = [chromosome_key(chrom) for chrom in chromosomes]
         found = expand_prefix(path, "", keys) if "@" in path else {None: path}
         self._paths = {chrom: existing(name) or name for chrom, name in found.items()}
-        self._name, self._panel_size = file_stem(path.replace("@", "")) or "annotation", len(panel)
+        self._name = file_stem(path.replace("@", "")) or "annotation"
+        self._given, self._panel = path, panel
         self._open = self._paths.get(keys[0]) or self._paths[None]
         self._annot = Annot(self._open, self._name)
         self.names = self._own_names = self._annot.names
@@ -88,8 +100,18 @@ class _AnnotColumns:
         )
         return lambda run: annot.take(columns, rows[run])
 
+    def origins(self) -> dict[str, str]:
+        what, snps = f"files for {self.names[0]}", self._annot.snps
+        if None not in self._paths:
+            return fingerprints_by_chromosome(what, self._given)
+        if snps is not None and snps.sites.any():
+            spans_several = np.ptp(snps.chromosomes[snps.sites > 0]) > 0
+        else:
+            spans_several = self._panel.has_several_chromosomes
+        return {what: fingerprint_file(self._open)} if spans_several else {}
+
     def _rows_by_number(self, stretch: Stretch) -> Ints:
-        rows, expected = stretch.offset + stretch.rows, self._panel_size
+        rows, expected = stretch.offset + stretch.rows, len(self._panel)
         if None not in self._paths:
             codes = stretch.panel.markers.codes
             here = np.flatnonzero(codes == codes[stretch.rows[0]])
@@ -109,7 +131,7 @@ class _AnnotColumns:
         near = np.flatnonzero((snps.chromosomes == ours.chromosomes.max()) | (snps.sites == 0))
         rows = np.append(near, -1)[match_snps(ours, snps[near])][here.searchsorted(stretch.rows)]
         matched = np.count_nonzero(rows >= 0)
-        if not matched and (snps.sites[near].any() or self._panel_size == len(here)):
+        if not matched and (snps.sites[near].any() or len(self._panel) == len(here)):
             raise DataError(
                 f"{source} shares no SNP with chromosome {stretch.chrom} of {stretch.panel.name}, by "
                 "ID or by position; check the build"
@@ -134,6 +156,10 @@ class Annotations:
 
     def readers(self, stretch: Stretch) -> list[Reader]:
         return [group.reader(stretch) for group in self._groups]
+
+    def origins(self) -> dict[str, str]:
+        """Files of one chromosome are left out: they must differ from another chromosome's."""
+        return {what: found for group in self._groups for what, found in group.origins().items()}
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from funtools._native.genotypes import Weights
 from funtools.arrays import Bools, Floats, Floats32, Ints
+from funtools.checkpoint import digest_of
 from funtools.errors import DataError
 from funtools.feedback import listing, note, progress
 from funtools.genome import ALL_CHROMOSOMES, autosomes
@@ -21,6 +22,9 @@ from funtools.ld import minor_allele_frequencies, read_genotypes
 from funtools.ldsc.annotations import Annotations, Stretch, open_annotations
 from funtools.ldsc.window import Window
 from funtools.parallel import thread_map
+
+# A --snps list with this much on one chromosome is that chromosome's own, as ldsc's are.
+_OWN_LIST_SHARE = 0.75
 
 
 @dataclass(frozen=True)
@@ -129,6 +133,15 @@ class LdRun:
 
     def listed(self, snps: Snps) -> Bools:
         return np.ones(len(snps), bool) if self._listed is None else match_snps(snps, self._listed) >= 0
+
+    def origins(self, most_written: int) -> dict[str, str]:
+        """What other chromosomes' runs must share. `most_written` is the most rows on one chromosome."""
+        found = self.panel.origins() | self.annotations.origins()
+        found["--states"] = self.options.states or ""
+        found["uses of --snps"] = str(self._listed is not None)
+        if self._listed is not None and most_written < _OWN_LIST_SHARE * len(self._listed):
+            found["--snps lists"] = digest_of([np.sort(self._listed.sites), np.sort(self._listed.ids)])
+        return found
 
     def chromosomes(self) -> Iterator[Chromosome]:
         """Each in turn. Take its scores before asking for the next."""
@@ -257,7 +270,9 @@ def _write_store(path: StrPath, run: LdRun, inputs: Sequence[StrPath]) -> None:
         writer.store.set_attributes(
             window=str(run.options.window), people=len(run.panel.samples), min_maf=run.options.min_maf
         )
+        most_written = 0
         for chromosome in run.chromosomes():
+            most_written = max(most_written, len(chromosome.written))
             writer.add(
                 chromosome.name,
                 chromosome.reference,
@@ -267,3 +282,4 @@ def _write_store(path: StrPath, run: LdRun, inputs: Sequence[StrPath]) -> None:
                 chromosome.scores,
             )
             writer.counts.append(chromosome.counts)
+        writer.origins = run.origins(most_written)

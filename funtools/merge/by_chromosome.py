@@ -4,13 +4,11 @@ from collections.abc import Sequence
 
 from funtools.genome import ALL_CHROMOSOMES, chromosome_key, chromosome_order
 from funtools.io.files import StrPath
-from funtools.io.ldstore import StoredLd, create_ld_store
+from funtools.io.ldstore import SETTINGS, StoredLd, create_ld_store
 from funtools.io.prefixes import AUTOSOMES
 from funtools.io.store import Store
-from funtools.merge.checks import owners, require_alike
+from funtools.merge.checks import owners
 from funtools.parallel import thread_map
-
-_SETTINGS = {"window": "windows", "people": "numbers of people", "min_maf": "MAF filters"}
 
 
 def merge_ld_scores(stores: Sequence[Store], output: StrPath, chromosomes: Sequence[str] | None) -> None:
@@ -18,11 +16,10 @@ def merge_ld_scores(stores: Sequence[Store], output: StrPath, chromosomes: Seque
     named = [chrom for chrom, _ in held] if chromosomes == ALL_CHROMOSOMES else chromosomes or AUTOSOMES
     expected = sorted(map(chromosome_key, named), key=chromosome_order)
     shards = owners(held, expected, "chromosome", "--chromosomes")
-    for name, what in _SETTINGS.items():
-        require_alike(stores, [store.attribute(name) for store in stores], what)
-    joined = StoredLd(stores[0].name, stores)  # refuses different annotations
+    joined = StoredLd(stores[0].name, stores)  # refuses different annotations, inputs and settings
     with create_ld_store(output, joined.names, joined.roles, [store.name for store in stores]) as writer:
-        writer.store.set_attributes(**{name: stores[0].attribute(name) for name in _SETTINGS})
+        writer.store.set_attributes(**{name: stores[0].attribute(name) for name in SETTINGS})
+        writer.origins = joined.origins
         for chrom, shard in shards.items():
             for name in ("values", "ld"):
                 _copy_array(shard, writer.store, f"{name}_{chrom}")

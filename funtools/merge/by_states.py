@@ -16,6 +16,6 @@ def merge_models(stores: Sequence[Store], output: StrPath, states: Sequence[int]
     owners(held, states, "the state count", "--states")
     require_alike(stores, [models[0].tracks for models in ranges], "tracks")
     require_alike(stores, [models[0].bin_size for models in ranges], "bin sizes")
-    digest = shared_digest(stores, "training data or held-out parts")
+    digest = shared_digest(stores, "training data, held-out parts, seeds, starts or stopping rules")
     merged = [replace(model, digest=digest) for models in ranges for model in models]
     write_models(output, sorted(merged, key=lambda model: model.states), [store.name for store in stores])

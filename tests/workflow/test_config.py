@@ -86,6 +86,11 @@ def test_the_steps_name_options_that_their_commands_have(read):
         keys = set(options.parameters_of(step.command))
         assert {*step.wired.split(), *step.required.split(), *step.links} <= keys, step
         every |= keys
+        for key, parameter in options.parameters_of(step.command).items():
+            names_file = re.search("FILE|TABLE|VARIANTS|RESULT|PREFIX|SEGMENTS|BED", parameter.metavar or "")
+            if names_file and parameter.param_type_name == "option" and key not in step.wired.split():
+                # Or else a change to that file would redo nothing.
+                assert key in {"output"} | steps.FILE_KEYS | steps.PREFIX_KEYS | steps.FILE_OR_WORD_KEYS
     assert every >= steps.FILE_KEYS | steps.PREFIX_KEYS | steps.FILE_OR_WORD_KEYS
 
 

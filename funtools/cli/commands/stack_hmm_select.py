@@ -59,7 +59,7 @@ def select(
     if not paths:
         raise UsageError("give the models to choose from")
     named = sorted(((each, path) for path in paths for each in read_models(path)), key=lambda m: m[0].states)
-    models = [each for each, _ in named]
+    models = selection.comparable([each for each, _ in named])
     if calls:
         values, bins = _log_likelihoods(models, calls, bin_size)
         pairs = zip(models, values, strict=True)
