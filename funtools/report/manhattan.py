@@ -21,6 +21,7 @@ from funtools.stats import LOG_10
 _ACROSS, _UP = 1500, 250
 _MOST_HELD = 1 << 19
 _MOST_VECTORS = 2000
+_NARROWEST = 0.03
 # Tests are counted by level, on a log scale of 1 - log10 p. The last level is p = 0.
 _LEVELS, _LEVELS_PER_UNIT = 5000, 300
 
@@ -98,7 +99,11 @@ def draw_manhattan(figure: Figure, scan: Scan, threshold: float = np.nan, flagge
     points = scan.points
     codes, (heights, label), (low, spans) = points["code"], strengths(points["p"]), _extents(points)
     order = sorted(np.unique(codes).tolist(), key=lambda code: chromosome_order(scan.chromosomes[code]))
-    gap = 0.008 * spans.sum() or 1
+    if len(order) > 1:
+        # A few hits may be all there is, so each chromosome starts at 0 and has room for its name.
+        low, spans = np.zeros(len(low)), low + spans
+        spans = np.maximum(spans + 0.005 * spans.sum(), min(_NARROWEST, 1 / len(order)) * spans.sum())
+    gap = 0.008 * spans[order].sum() or 1
     starts, ranks = low.copy(), np.zeros(len(low), int)
     ranks[order] = range(len(order))
     if len(order) > 1:
@@ -124,8 +129,9 @@ def draw_manhattan(figure: Figure, scan: Scan, threshold: float = np.nan, flagge
     if np.isfinite(line):
         guide(axes, y=line)
         entries[f"p = {threshold:.2g}"] = axes.lines[-1]
-    margin = 0.015 * np.ptp(x) or 1000
-    axes.set(ylim=(0, 1.1 * largest(np.append(heights, line), 1)), xlim=(x.min() - margin, x.max() + margin))
+    left, right = starts[order[0]], starts[order[-1]] + spans[order[-1]]
+    margin = 0.015 * (right - left) or 1000
+    axes.set(ylim=(0, 1.1 * largest(np.append(heights, line), 1)), xlim=(left - margin, right + margin))
     if len(order) == 1:
         position_axis(axes, scan.chromosomes[order[0]])
     else:
@@ -133,9 +139,11 @@ def draw_manhattan(figure: Figure, scan: Scan, threshold: float = np.nan, flagge
         reached = -np.inf
         for code in order:
             name = short(scan.chromosomes[code].removeprefix("chr"), 10)
-            middle, half = starts[code] + spans[code] / 2, (0.0045 * len(name) + 0.003) * np.ptp(x)
+            middle, half = starts[code] + spans[code] / 2, (0.0045 * len(name) + 0.002) * (right - left)
             if middle - half > reached:
                 ticks[middle], reached = name, middle + half
+        bands = [(starts[code] - gap / 2, spans[code] + gap) for code in order[1::2]]
+        axes.broken_barh(bands, (0, 1), transform=axes.get_xaxis_transform(), color="#f3f3f3", linewidth=0)
         axes.set_xticks(list(ticks), list(ticks.values()))
         axes.set_xlabel("Chromosome")
     key(axes, entries)

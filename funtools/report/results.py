@@ -11,7 +11,7 @@ import numpy as np
 from funtools.arrays import Array, Columns, Floats, Ints
 from funtools.errors import DataError
 from funtools.feedback import listing
-from funtools.io.dialect import whole_label
+from funtools.io.dialect import is_total, whole_label
 from funtools.io.store import Store
 from funtools.io.table import Rows, TextTable, header_key
 from funtools.io.tsv import format_rows, text_column
@@ -244,6 +244,7 @@ class TextResult(Result):
             return np.where(np.isnan(values), b"NA", rows.keys(place)) if (values == 0).any() else values
 
         def parse(rows: Rows) -> tuple[Rows, Columns]:
+            _refuse_totals(rows)
             block = {name: column(rows, name, place) for name, place in named.items()}
             return rows, block | ({"values": rows.matrix(rest, missing=True, infinite=True)} if rest else {})
 
@@ -253,6 +254,14 @@ class TextResult(Result):
                 self._first_rows = [*map(list, zip(*columns, strict=True))]
             self._size += len(rows)
             yield block
+
+
+def _refuse_totals(rows: Rows) -> None:
+    """A score or a trait may well be called `mean`, so among names only a word like `Total` counts."""
+    numbered = header_key(rows.table.header[0]) in ("chr", "chrom", "class", "pattern", "state", "states")
+    for label in rows[len(rows) - 1 :].strings(0):
+        if is_total(label) and (numbered or "total" in label.lower()):
+            rows.fail(len(rows) - 1, 0, "begins a row of totals")
 
 
 def unknown_result(name: str, begins: Sequence[str]) -> DataError:

@@ -5,9 +5,10 @@ import pytest
 from matplotlib.colors import to_hex
 from sklearn.metrics import precision_recall_curve, roc_auc_score, roc_curve
 
+from funtools.errors import DataError
 from funtools.metrics import Ranking
 from funtools.report.results import words
-from funtools.report.sections import tables_section
+from funtools.report.sections import read_sections, tables_section
 from funtools.roadmap import epigenomes
 from tests.report.drawn import (
     FIXTURES,
@@ -171,8 +172,48 @@ def test_a_credible_set_before_and_after(tsv):
     place = {"chrom": ["chr1"] * 3 + ["chr2"], "pos": [100, 300, 200, 5], "id": list("abcd"), "set": [1] * 4}
     found = tsv(place | {"pip": [0.6, 0.3, 0.1, 1], "posterior": [0.1, 0.1, 0.8, np.nan]})
     before, after = axes_of(found, "credible-set")
-    assert points(before).tolist() == [[100, 0.6], [300, 0.3], [200, 0.1]]
+    assert points(before).round(9).tolist() == [[100, 0.6], [300, 0.3], [200, 0.1]]
     assert points(after)[0].tolist() == [200, 0.8] and before.axis() == after.axis()
+
+
+def test_a_credible_set_shows_the_priors_effect_and_not_that_of_summing_to_one(tsv):
+    # Sets 1 to 4 list a tenth of their probability, and their priors are flat. Set 5's prior moves it.
+    sets = np.repeat([1, 2, 3, 4, 5], 2)
+    table = {"chrom": ["chr1"] * 10, "pos": 100 * np.arange(1, 11), "id": list("abcdefghij"), "set": sets}
+    found = tsv(table | {"pip": [0.075, 0.025] * 4 + [0.5, 0.5], "posterior": [0.75, 0.25] * 4 + [0.7, 0.3]})
+    first, *_, last = read_sections([found])[0].charts
+    for axes in first.figure().axes:
+        np.testing.assert_allclose(points(axes), [[100, 0.75], [200, 0.25]])
+    assert "sum to 0.1," in first.caption and "sum to" not in last.caption
+    assert last.figure().axes[0].get_title("right") == "Set 5"
+
+
+def test_a_few_hits_stand_over_their_own_chromosomes(tsv):
+    hits = [(1, 2), (1, 240), (2, 50), (3, 180), (6, 32), (7, 5), (11, 120), (17, 44), (21, 1), (22, 24)]
+    chroms, megabases = np.array(hits).T
+    table = {"chrom": chroms, "pos": megabases * 10**6, "state": chroms, "mark": ["m"] * 10}
+    (axes,) = axes_of(tsv(table | {"p": 10.0 ** -(10 + chroms)}), "manhattan")
+    names = [int(label.get_text()) for label in axes.get_xticklabels()]
+    assert names == sorted(set(chroms))
+    borders = [x for path in axes.collections[0].get_paths() for x in np.unique(path.vertices[:, 0])]
+    assert np.searchsorted(borders, axes.get_xticks()).tolist() == list(range(9))
+    x, y = points(axes).T
+    assert [names[band] for band in np.searchsorted(borders, x)] == (y - 10).round().tolist()
+
+
+def test_a_predictors_curve_has_its_line_of_chance():
+    curves = {"trait": ["t"] * 2, "recall": [0.5, 1], "precision": [0.4, 0.02], "false_positive_rate": [0, 1]}
+    accuracy = {"trait": ["t"], "auroc": [0.7], "base_rate": [0.02]}
+    (chart,) = tables_section("csp-predictor", {"curves": curves, "accuracy": accuracy}).charts
+    assert list(chart.figure().axes[1].lines[-1].get_ydata()) == [0.02, 0.02]
+
+
+def test_a_row_of_totals_is_refused_but_a_score_may_be_called_mean(tsv):
+    areas = {"auroc": [0.6, 0.7], "aupr": [0.2, 0.3]}
+    assert dots(axes_of(tsv({"score": ["a", "mean"], **areas}), "auroc")[0]) == {"mean": 0.7, "a": 0.6}
+    for table in ({"score": ["a", "Total"], **areas}, {"state": ["1", "Mean"], "x_m": [0.1, 0.1]}):
+        with pytest.raises(DataError, match=r"line 3, column .* begins a row of totals"):
+            charts(tsv(table))
 
 
 def test_emissions_of_225_tracks_and_100_states_are_grouped_by_mark(tsv):

@@ -87,7 +87,7 @@ def test_the_results_are_those_of_single_runs(study, funtools, monkeypatch):
     same("funlda/jaccard", "enrich jaccard score.h5")
     same("funlda/eqtl", "enrich eqtl --scores score.h5 --eqtls enrich/eqtls")
     same("funlda/auc", "enrich auc enrich/assay.tsv --label label --score good --scores score.h5")
-    same("funlda/ld", "ldsc-weight ld --bfile gwas/panel --annot score.h5")
+    same("funlda/ld", "ldsc-weight ld --bfile gwas/panel --annot results/funlda/score.h5")
     traits = "my $trait=gwas/bilirubin.tsv", "gwas/cholesterol.tsv", "gwas/platelets.tsv", "gwas/pulse.tsv"
     same("funlda/tissues", "ldsc-weight tissues --ld ld.h5", *traits)
     same("funlda/correlate", "ldsc-weight correlate tissues.h5 --jaccard jaccard.h5")

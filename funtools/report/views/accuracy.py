@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure
 
-from funtools.arrays import Columns
+from funtools.arrays import Array, Columns
 from funtools.report.canvas import GREY, guide, key, line_style, panel, short
 from funtools.report.charts import Chart, Charts, shown, view
 from funtools.report.names import tissue_name, tissue_side
@@ -50,10 +50,13 @@ def curve_chart(table: Columns, by: str, areas: Mapping[str, float], base_rate: 
 
 
 def _base_rate(table: Columns) -> float:
-    """Scores that miss some rows have rates of their own, and then there is no one line."""
     if not {"positives", "negatives"} <= table.keys():
         return np.nan
-    rates = shares(table["positives"], table["positives"] + table["negatives"])
+    return common_rate(shares(table["positives"], table["positives"] + table["negatives"]))
+
+
+def common_rate(rates: Array) -> float:
+    """Traits, and scores that miss some rows, have rates of their own, and then there is no one line."""
     high, low = largest(rates), -largest(-rates, -1)
     return high if 0 <= high - low < 0.005 else np.nan
 

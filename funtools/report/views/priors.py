@@ -13,9 +13,9 @@ from funtools.report.charts import Chart, Charts, shown, view
 from funtools.report.locus import position_axis
 from funtools.report.manhattan import draw_manhattan, read_scan
 from funtools.report.names import Side
-from funtools.report.numbers import Pivot, best_first, best_rows, largest
+from funtools.report.numbers import Pivot, best_first, best_rows, largest, shares
 from funtools.report.results import Result, groups, words
-from funtools.report.views.accuracy import curve_chart
+from funtools.report.views.accuracy import common_rate, curve_chart
 from funtools.report.views.funlda import score_charts, variant_names
 
 _MOST_TRAITS, _MOST_SETS = 70, 4
@@ -52,12 +52,13 @@ def accuracy(result: Result) -> Charts:
 
 @view("csp-predictor", "curves", "trait recall precision false_positive_rate")
 def curves(result: Result) -> Charts:
-    areas = {}
+    areas, base_rate = {}, np.nan
     if result.has("accuracy", "trait auroc"):
-        table = result.read("accuracy", "trait auroc")
+        table = result.read("accuracy", "trait auroc base_rate")
+        base_rate = common_rate(table.get("base_rate", np.empty(0)))
         areas = dict(zip(words(table["trait"]), table["auroc"], strict=True))
     yield curve_chart(
-        result.read("curves", "trait recall precision false_positive_rate"), "trait", areas, np.nan
+        result.read("curves", "trait recall precision false_positive_rate"), "trait", areas, base_rate
     )
 
 
@@ -90,21 +91,29 @@ def credible_sets(result: Result) -> Charts:
     chroms, _ = groups(table["chrom"])
     sets, names = groups(table.get("set", np.ones(len(chroms), int)))
     codes = groups(sets * (chroms.max() + 1) + chroms)[0]
+    # Pips may sum to well under 1, as posteriors do not. That difference is no effect of the prior.
+    both = ~np.isnan(table["pip"] + table["posterior"])
+    before, after = (np.bincount(codes, np.where(both, table[name], 0)) for name in ("pip", "posterior"))
+    table["pip"] = table["pip"] * np.nan_to_num(shares(after, before), nan=1)[codes]
     change = np.full(codes.max() + 1, np.nan)
     np.fmax.at(change, codes, np.where(table["pos"] > 0, abs(table["posterior"] - table["pip"]), np.nan))
     for code in best_rows(change[:, None], _MOST_SETS):
         if not np.isnan(change[code]):
             own = select_rows(table, (codes == code) & (table["pos"] > 0))
+            name = short(names[sets[codes == code][0]], 60)
+            scaled = f" Its pips sum to {before[code]:.2g}, and are scaled to the total of its posteriors."
             yield Chart(
                 "credible-set",
-                f"Credible set {short(names[sets[codes == code][0]], 60)}, before and after",
+                f"Credible set {name}, before and after",
                 "Each variant's probability of being causal, from the genetic data alone and with the "
-                f"functional prior{shown(_MOST_SETS, len(change), 'sets are shown', 'most changed')}.",
-                partial(_draw_set, own),
+                f"functional prior{shown(_MOST_SETS, len(change), 'sets are shown', 'most changed')}."
+                + scaled
+                * bool(abs(before[code] - after[code]) > 0.005),
+                partial(_draw_set, own, name),
             )
 
 
-def _draw_set(table: Columns, figure: Figure) -> None:
+def _draw_set(table: Columns, name: str, figure: Figure) -> None:
     x, top = table["pos"], 1.18 * largest(np.append(table["pip"], table["posterior"])) or 1
     margin = 0.06 * np.ptp(x) or 500
     parts = (
@@ -113,6 +122,7 @@ def _draw_set(table: Columns, figure: Figure) -> None:
     )
     for number, (column, title, colour) in enumerate(parts):
         axes = panel(figure, 6, 1.4, top=1.75 * number, ylabel="Probability", title=title)
+        axes.set_title("" if number else f"Set {short(name, 45)}", loc="right", size=7)
         rows = best_first(table[column], 2000)
         axes.vlines(x[rows], 0, table[column][rows], color=colour, linewidth=0.8)
         axes.plot(x[rows], table[column][rows], "o", color=colour, ms=3)
