@@ -33,6 +33,8 @@ class Study:
     other_keys = ()
     reported = ()
     """The steps whose results go into the report."""
+    unreported = ()
+    """Others that a config may name though no later step needs them."""
 
     def __init__(self, config):
         self.steps = {}
@@ -78,7 +80,7 @@ class Study:
     @property
     def targets(self):
         pages = {"report": "report.html", "hub": "hub/hub.txt"}
-        return self.results(*self.reported) + [
+        return self.results(*self.reported, *self.unreported) + [
             f"results/{self.name}/{page}" for step, page in pages.items() if step in self
         ]
 
@@ -103,6 +105,7 @@ class Funlda(Study):
     name = "funlda"
     other_keys = ("model",)
     reported = ("train", "score", "variants", "jaccard", "eqtl", "auc", "h2", "tissues", "correlate")
+    unreported = ("ld",)
 
     def complete(self):
         with checking("funlda.samples"):

@@ -69,6 +69,19 @@ def test_a_fault_is_one_line_and_starts_no_job(snakemake, tmp_path):
     assert not (tmp_path / "results").exists()
 
 
+def test_ld_scores_are_made_though_no_regression_needs_them(read):
+    assert "results/funlda/ld.h5" in read(FUNLDA % "ld: {bfile: gwas/panel}")[0].targets
+
+
+def test_marks_that_trade_files_are_a_change_even_without_shards(read, example, tmp_path):
+    first, second = (example / f"tracks/liver-{mark}.bw" for mark in ("H3K4me1", "H3K4me3"))
+    seen = []
+    for marks in (("H3K4me1", "H3K4me3"), ("H3K4me3", "H3K4me1")):
+        (tmp_path / "sheet.tsv").write_text(f"liver\t{marks[0]}\t{first}\nliver\t{marks[1]}\t{second}\n")
+        seen.append(read(f"funlda: {{samples: {tmp_path}/sheet.tsv}}")[0].every_track(None))
+    assert seen[0] != seen[1]
+
+
 def test_keys_become_the_options_of_their_commands(read):
     steps = "train: {classes: [3, 5], max_iter: 9}, score: {calibrate: false, active: 5}, report: false"
     funlda, csp, _ = read(FUNLDA % f"{steps}, variants: {{variants: variants.vcf}}")
