@@ -7,6 +7,7 @@ import pyBigWig
 import pytest
 
 from funtools.errors import DataError
+from funtools.io.origins import fingerprint_file
 from funtools.merge import merge
 from tests.conftest import ROOT
 from tests.stores import assert_same_store, contents
@@ -206,3 +207,13 @@ def test_select_compares_likelihoods_of_the_same_bins_alone(run, example):
 def test_files_of_the_first_release_come_through_whole(run, name, tmp_path):
     old = shutil.copy(ROOT / f"tests/fixtures/{name}.h5", tmp_path)
     assert_same_store(run("merged", "merge", old, *["--chromosomes", "all"] * (name == "ld-scores")), old)
+
+
+@pytest.mark.parametrize(("size", "changed"), [(1, 0), (900_000, 456_789), (5_000_000, 0), (5_000_000, -1)])
+def test_a_fingerprint_follows_the_content_alone(tmp_path, size, changed):
+    data = np.zeros(size, np.uint8)
+    for name in "abc":
+        data[changed] = name == "c"
+        data.tofile(tmp_path / name)
+    same, copy, other = (fingerprint_file(tmp_path / name) for name in "abc")
+    assert same == copy != other

@@ -5,11 +5,11 @@ import os
 
 from funtools.io.prefixes import AUTOSOMES, existing
 
-_PIECES, _PIECE_BYTES = 16, 1 << 18
+_PIECES, _PIECE_BYTES = 16, 1 << 16
 
 
 def fingerprint_file(path: str) -> str:
-    """Of the size, and of 4 MB spread evenly from the first byte to the last. The name plays no part."""
+    """Of the size, and of 1 MB spread evenly from the first byte to the last. The name plays no part."""
     size = os.path.getsize(path)
     digest = hashlib.sha256(str(size).encode())
     pieces = min(_PIECES, size // _PIECE_BYTES + 1)
