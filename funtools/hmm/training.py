@@ -62,7 +62,7 @@ def train(
         Checkpoint(checkpoint, [tracks, schedule, holdout, seed, *_data(chains, start)]),
     )
     calls, way = _calls(chains), "model" if isinstance(start, Model) else start
-    facts = calls, [*calls, float(holdout), seed if holdout else 0], [schedule, way, seed]
+    facts: list[list[object]] = [calls, [float(holdout), seed if holdout else 0], [schedule, way, seed]]
     digest = " ".join(map(digest_of, facts))
     split = split_chains(chains, holdout, np.random.default_rng(seed)) if holdout else None
     with threadpool_limits(1, "blas"), run.checkpoint:

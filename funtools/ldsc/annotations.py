@@ -105,7 +105,7 @@ class _AnnotColumns:
         if None not in self._paths:
             return fingerprints_by_chromosome(what, self._given)
         if snps is not None and snps.sites.any():
-            spans_several = np.ptp(snps.chromosomes[snps.sites > 0]) > 0
+            spans_several = bool(np.ptp(snps.chromosomes[snps.sites > 0]))
         else:
             spans_several = self._panel.has_several_chromosomes
         return {what: fingerprint_file(self._open)} if spans_several else {}

@@ -303,7 +303,7 @@ def test_a_long_manhattan_plot_keeps_its_peaks_in_few_points():
     assert len(x) < 60_000 and "1,199,999" in manhattan.caption
     np.testing.assert_allclose(np.sort(y)[-3:], [12, 20, 30])
     assert [label.get_text() for label in axes.get_xticklabels()] == ["2", "10"]
-    assert x[y.argmax()] == pytest.approx(x.max() / 2, rel=0.02)
+    assert 60e6 < x[y.argmax()] == pytest.approx(x.max() - 60e6, rel=0.002)  # it begins the second chromosome
     np.testing.assert_allclose(axes.lines[2].get_ydata(), [20])
     assert [text.get_text() for text in axes.texts] == ["rs1"] and legend(axes) == ["Singleton state"]
     expected, observed = points(quantiles.figure().axes[0]).T
