@@ -127,7 +127,7 @@ SCHEMAS = {
         tables={
             "annotations[annotations]": "name:text role:role m m_5_50",
             "parts[parts]": "chrom:part",
-            "?origins": "what:text value:text",
+            "?provenance": "what:text value:text",
             "snps_@[snps_@]": f"{_SNPS} weight:finite",
             "reference_@[reference_@]": f"{_SNPS} cm:signal maf:score",
         },

@@ -110,7 +110,7 @@ def create_ld_store(
         store.write_array("counts", counts)
         if origins := sorted(writer.origins.items()):
             store.write_table(
-                "origins", dict(zip(("what", "value"), zip(*origins, strict=True), strict=True))
+                "provenance", dict(zip(("what", "value"), zip(*origins, strict=True), strict=True))
             )
 
 
@@ -119,8 +119,8 @@ def _shared_origins(stores: Sequence[Store]) -> dict[str, str]:
     first: dict[str, tuple[str, Store]] = {}
     for store in stores:
         facts = [(what, store.attributes.get(name)) for name, what in SETTINGS.items()]
-        if "origins" in store.tables:
-            facts += zip(*store.table("origins", ["what", "value"]).values(), strict=True)
+        if "provenance" in store.tables:
+            facts += zip(*store.table("provenance", ["what", "value"]).values(), strict=True)
         for what, value in facts:
             expected, owner = first.setdefault(what, (str(value), store))
             if str(value) != expected:
