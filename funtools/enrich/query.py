@@ -1,6 +1,7 @@
 """What `enrich genes` is asked about: places, or a list of genes."""
 
 import re
+import sys
 
 import numpy as np
 
@@ -37,10 +38,12 @@ def read_query(
         return _as_variants(functional_regions(scores)[0], scores)
     if input_format(path) != "text" or input_suffix(path) in BEDGRAPH_SUFFIXES:
         return _as_variants(*read_regions(path, threshold))
-    with TextTable(path) as table:
-        if column is not None:
+    if column is not None:
+        # Row names stay, since they may be Entrez IDs.
+        with TextTable(path, fewest=sys.maxsize, headed=True) as table:
             table.read_header()
             return _genes_in(table, table.column(column))
+    with TextTable(path) as table:
         if len(table.first_row) > 1 or _PLACE.fullmatch(table.first_row[0]):
             return parse_variants(table)
         if header_key(table.first_row[0]) in (*_LIST_HEADINGS, "variant_id", "snp"):

@@ -11,16 +11,13 @@ import numpy as np
 from funtools.arrays import Floats32, Ints
 from funtools.errors import DataError
 from funtools.feedback import note
+from funtools.io.dialect import is_value
 from funtools.io.files import StrPath, file_stem, input_format
 from funtools.io.scratch import scratch_file
 from funtools.io.snps import SnpColumns, Snps
-from funtools.io.table import Rows, TextTable, header_key, is_number
+from funtools.io.table import Rows, TextTable, header_key
 
 _LARGEST = 1e12
-
-
-def _is_value(field: str) -> bool:
-    return is_number(field) or field.upper() in ("TRUE", "FALSE", "NA")
 
 
 def is_annot(path: str) -> bool:
@@ -30,8 +27,8 @@ def is_annot(path: str) -> bool:
     if not os.path.isfile(path) or input_format(path) != "text":
         return False
     with TextTable(path) as table:
-        if any(map(_is_value, table.first_row)):
-            return len(table.first_row) < 3 and all(map(_is_value, table.first_row))
+        if any(map(is_value, table.first_row)):
+            return len(table.first_row) < 3 and all(map(is_value, table.first_row))
         return not {"start", "chromstart"} & set(map(header_key, table.first_row))
 
 
@@ -68,7 +65,7 @@ class Annot:
             note(f"{self.source}: {absent:,} missing values count as 0")
 
     def _read_names(self, table: TextTable, lone_name: str) -> tuple[SnpColumns, list[int]]:
-        if all(map(_is_value, table.first_row)) and not table.commented_header():
+        if all(map(is_value, table.first_row)) and not table.commented_header():
             keys, header = SnpColumns(), [f"{lone_name}{n}" for n in range(1, len(table.first_row) + 1)]
         else:
             header = table.read_header()

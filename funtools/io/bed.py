@@ -34,7 +34,7 @@ def chromosome_labels(rows: Rows, column: int) -> tuple[Ints, list[str]]:
     codes, labels = rows.labels(column)
     # Numbered scaffolds would not all have their rows at the same few places.
     counting = len(labels) == len(rows) > 30 and all(map(str.isdecimal, labels))
-    if counting and column + 1 < rows.bounds.shape[1]:
+    if counting and not rows.table.header and column + 1 < rows.bounds.shape[1]:
         following = rows.labels(column + 1)[1]
         if len(following) <= 26 and "0" not in following and len(max(following, key=len)) < 3:
             rows.fail(len(rows) - 1, column, "is a row number, not a chromosome (save no row names or index)")

@@ -85,7 +85,7 @@ def _group_pieces(paths: Sequence[StrPath]) -> list[tuple[str | None, list[StrPa
     groups: list[tuple[str | None, list[StrPath]]] = []
     for path in paths:
         if os.path.isfile(path):
-            with TextTable(path) as table:
+            with TextTable(path, headed=True) as table:
                 cell, chrom, _ = _read_heading(table)
             if piece := re.fullmatch(r"(.+)\.(\d{1,9})", chrom):
                 numbered[cell, piece[1]].append((int(piece[2]), os.fspath(path)))
@@ -124,12 +124,12 @@ def _read_heading(table: TextTable) -> tuple[str, str, list[str]]:
 
 def _read_matrix(chrom: str | None, paths: list[StrPath], binary: bool, scratch: IO[bytes]) -> Matrix:
     def later_piece(path: StrPath) -> Iterator[Array]:
-        with TextTable(path) as piece:
+        with TextTable(path, headed=True) as piece:
             if _read_heading(piece)[2] != names:
                 raise DataError(f"{path} and {paths[0]} differ in their columns; write the pieces again")
             yield from _parse(piece, binary)
 
-    with TextTable(paths[0]) as table:
+    with TextTable(paths[0], headed=True) as table:
         cell, own_chrom, names = _read_heading(table)
         parts = chain(_parse(table, binary), *map(later_piece, paths[1:]))
         blocks = [_keep(values, scratch) for values in in_windows(parts)]

@@ -69,15 +69,18 @@ def read_covariates(
     If the header names several of `individuals`, the table has a row per covariate, as MatrixEQTL's has.
     """
     known = KnownNames(individuals)
-    with TextTable(path, known, fewest=2 if individuals else sys.maxsize) as table:
+    with TextTable(path, known, fewest=2 if individuals else sys.maxsize, headed=True) as table:
         header = table.read_header()
-        if len({name.casefold() for name in header if name in known}) > 1:
-            table.header = known.restore(header)
-            return _read_sideways(table, categorical)
-        named, mark = table.find(*ID_HEADINGS), table.find("mark")
-        unused = set(map(table.find, (*ID_HEADINGS, "mark", "fid", "")))
-        categories = {table.column(name) for name in categorical}
         rows = table.read()
+    # R's `X1 X2` and pandas' `0 1 2` may be covariates without names, or individuals.
+    across, down = (len({n.casefold() for n in names if n in known}) for names in (header, rows.strings(0)))
+    exact = header[1:2] != ["0"] and len({name.casefold() for name in header if known.is_exact(name)}) > 1
+    if exact or across >= max(2, down):
+        table.header = known.restore(header)
+        return _read_sideways(rows, categorical)
+    named, mark = table.find(*ID_HEADINGS), table.find("mark")
+    unused = set(map(table.find, (*ID_HEADINGS, "mark", "fid", "")))
+    categories = {table.column(name) for name in categorical}
     if named is None:
         named = int(np.argmax([_count_ids(rows.strings(at), known) for at in range(len(header))]))
     ids = known.restore(rows.strings(named))
@@ -102,8 +105,8 @@ def _count_ids(fields: list[str], known: KnownNames) -> int:
     return sum(field in known and not is_number(field) for field in set(fields))
 
 
-def _read_sideways(table: TextTable, categorical: Sequence[str]) -> Covariates:
-    rows, ids = table.read(), [name.casefold() for name in table.header[1:]]
+def _read_sideways(rows: Rows, categorical: Sequence[str]) -> Covariates:
+    table, ids = rows.table, [name.casefold() for name in rows.table.header[1:]]
     if len(set(ids)) < len(ids):
         raise DataError(f"{table.name} has two columns named {max(ids, key=ids.count)}; rename or remove one")
     names = unique_names(rows.strings(0))

@@ -28,6 +28,9 @@ _DATE = re.compile(
     r"|\d\d?[./]\d\d?[./]\d{4}|\d\d?/\d\d?/\d\d",
     re.IGNORECASE,
 )
+_NAMING = re.compile(
+    r"(.*_)?(gene|entrez|feature|chr|chrom|name|[fi]?id|sample|individual|person|subject)(_?id)?|[vx]1|0"
+)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+")
 
 
@@ -38,6 +41,11 @@ def header_key(name: str) -> str:
 
 def is_number(field: str) -> bool:
     return re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", field) is not None
+
+
+def is_value(field: str) -> bool:
+    """Whether a column of numbers could hold it."""
+    return is_number(field) or field.upper() in ("TRUE", "FALSE", "NA")
 
 
 def whole_label(label: str) -> str:
@@ -91,15 +99,17 @@ def numbers_rows(header: Fields, rows: Sequence[Fields]) -> bool:
     firsts = [row[0] for row in rows]
     if not (rows and all(map(str.isdecimal, firsts)) and len(set(firsts)) == len(firsts)):
         return False
+    # A table without a header may begin on chromosome X, and go on to 1 and 2.
+    is_place = any(map(is_number, header[1:4]))
     if len(rows[0]) == len(header) + 1:
-        return not is_number(header[0])
-    counted = header[0] == "X" and firsts[:2] in (["1", "2"], ["0", "1"])
+        return not (is_number(header[0]) or (is_place and header[0].upper() in ("X", "Y", "M", "MT")))
+    counted = header[0] == "X" and firsts[:2] in (["1", "2"], ["0", "1"]) and not is_place
     return len(header) > 1 and (counted or header[0] in ("", "Unnamed: 0", "...1"))
 
 
 def is_placeholder(header: Fields, row: Fields, numbered: bool) -> bool:
     """Whether this is the header that R (`V1 V2`) or pandas (`0 1`) gives to a table that had none."""
-    worded, columns = not all(map(is_number, row)), range(len(header))
+    worded, columns = not all(map(is_value, row)), range(len(header))
     if not 0 < len(row) <= len(header):
         return False
     if list(header) == [str(column) for column in columns]:
@@ -111,10 +121,19 @@ def is_placeholder(header: Fields, row: Fields, numbered: bool) -> bool:
 
 def holds_ids(header: Fields, rows: Sequence[Fields], ids: Container[str]) -> bool:
     """Whether row names that are numbers are needed: as `ids`, or to name the rows under a header of them."""
+    following = [row[1] for row in rows if row[1:]]
+    worded, named = not all(map(is_value, following)), _NAMING.fullmatch(header_key(header[0]))
+    whole = all(map(str.isdecimal, following))
     if sum(name in ids for name in header) > 1:
-        return header[0] in ids
-    first, second = (len({row[at] for row in rows if row[at:] and row[at] in ids}) for at in (0, 1))
-    return first > second
+        # The first column of values may be that of somebody unknown.
+        return header[0] in ids or not (worded or (named and whole))
+    first, second, third = (len({row[at] for row in rows if row[at:] and row[at] in ids}) for at in range(3))
+    if named and (worded or whole):  # PLINK's files have the family first
+        second = max(second, third)
+    if second and (worded or named):
+        return first > second
+    # Ages and batches can pass for IDs that are numbers, but they repeat.
+    return len(set(following)) < len(following) or first >= max(second, worded)
 
 
 def refuse_dates(names: Iterable[str], source: str) -> None:
@@ -142,10 +161,14 @@ class KnownNames:
     def __contains__(self, name: object) -> bool:
         return _folded(str(name)) in self._names
 
-    def restore(self, names: Iterable[str]) -> list[str]:
-        """Any that are unknown, or differ in letter case alone, stay as they are."""
+    def restore(self, names: Sequence[str]) -> list[str]:
+        """Any that are unknown or differ in letter case alone stay as they are, as does `7` beside `007`."""
+        given = set(map(str.casefold, names))
         pairs = ((name, self._names.get(_folded(name), name)) for name in names)
-        return [name if name.casefold() == known.casefold() else known for name, known in pairs]
+        return [name if known.casefold() in given else known for name, known in pairs]
+
+    def is_exact(self, name: str) -> bool:
+        return _folded(name) in self._exact
 
 
 def _folded(name: str) -> str:

@@ -217,7 +217,7 @@ def read_ldcts(path: str) -> list[tuple[str, list[str]]]:
         # Commas also stand between the prefixes.
         if table.separator == "," and " " in table.first_row[0]:
             table.separator = " "
-        rows = table.read(width=_MOST_WORDS, fewest=2)
+        rows = table.read(width=_MOST_WORDS, fewest=1)
 
     def resolve(prefix: str) -> str:
         beside = os.path.join(os.path.dirname(path), prefix)
@@ -231,7 +231,13 @@ def read_ldcts(path: str) -> list[tuple[str, list[str]]]:
     # The prefixes run to the end of the line, since a path may hold a blank.
     joint = " " if table.separator == " " else ","
     lines = zip(*map(rows.strings, range(_MOST_WORDS)), strict=True)
-    entries = [(name, joint.join(filter(None, words))) for name, *words in lines]
+    entries = []
+    for row, (name, *words) in enumerate(lines):
+        # Blanks may stand for the tab on some lines.
+        entry = [name, joint.join(filter(None, words))] if any(words) else name.split(maxsplit=1)
+        if len(entry) < 2:
+            rows.fail(row, 0, "has no prefix after it")
+        entries.append(entry)
     return [(name, [resolve(prefix.strip()) for prefix in prefixes.split(",")]) for name, prefixes in entries]
 
 

@@ -1,5 +1,6 @@
 """Features x individuals: a plain table, MatrixEQTL's layout, QTLtools' BED, or a row per individual."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -38,11 +39,11 @@ class Matrix:
 def read_matrix(path: StrPath, individuals: Sequence[str]) -> Matrix:
     """The values of these individuals, whose IDs may be the header or the first column."""
     known = KnownNames(individuals)
-    with TextTable(path, known) as table:
+    with TextTable(path, known, headed=True) as table:
         header = known.restore(table.read_header())
         is_bed = len(header) > 4 and header_key(header[0]) in CHROM_NAMES and "start" in header[1].lower()
-        columns = [column for column, name in enumerate(header) if name in known]
-        if len(columns) < 2:
+        columns = [column for column, name in enumerate(header) if known.is_exact(name)]
+        if len(columns) < 2 or (not is_bed and _has_rows_of_individuals(table, known)):
             return _read_sideways(table, individuals)
         others = sorted(set(range(len(header))) - set(columns))
         words = [column for column in others if not is_number("".join(table.first_row[column : column + 1]))]
@@ -60,16 +61,38 @@ def read_matrix(path: StrPath, individuals: Sequence[str]) -> Matrix:
         names, values, starts = zip(*table.map_blocks(parse), strict=True)
     features, ids = [name for block in names for name in block], [header[column] for column in columns]
     refuse_dates(features, table.name)
-    if is_total(features[-1]):
+    matrix = np.concatenate(values)
+    if is_total(features[-1]) and _ends_with_totals(matrix):
         raise DataError(f"{table.name} ends with a row of totals, {features[-1]!r}; delete or rename it")
-    return Matrix(table.name, features, ids, np.concatenate(values), _join_starts(starts) if is_bed else None)
+    return Matrix(table.name, features, ids, matrix, _join_starts(starts) if is_bed else None)
+
+
+def _has_rows_of_individuals(table: TextTable, known: KnownNames) -> bool:
+    """`X1 X2` are R's names for the individuals 1 and 2, and also for any columns that had none."""
+    first = "".join(table.first_row[table.find("iid") or 0 :][:1])
+    if not known.is_exact(first) or sum(map(known.is_exact, table.header)) > 1:
+        return False
+    if table.find("iid", "sample", "sample_id", "individual", "person", "subject") is not None:
+        return True
+    if re.search("gene|entrez|feature", header_key(table.header[0])):
+        return False
+    raise DataError(
+        f"cannot tell whether the individuals of {table.name} are its rows ({first}) or its columns "
+        f"({listing(table.header[1:], 2)}); head the first column sample or gene"
+    )
+
+
+def _ends_with_totals(values: Floats) -> bool:
+    sums, counts = np.nansum(values[:-1], axis=0), np.isfinite(values[:-1]).sum(axis=0)
+    totals = sums, counts, sums / counts.clip(min=1)
+    return len(values) > 2 and any(np.allclose(values[-1], each, 0.01, 0.01) for each in totals)
 
 
 def _read_sideways(table: TextTable, individuals: Sequence[str]) -> Matrix:
     rows, known = table.read(), KnownNames(individuals)
     column = table.find("iid") or 0
     ids = known.restore(rows.strings(column))
-    wanted = np.array([name in known for name in ids])
+    wanted = np.array([*map(known.is_exact, ids)])
     if not wanted.any() or len(table.header) < column + 2:
         raise DataError(
             f"neither the header of {table.name} ({listing(table.header[1:], 3)}) nor its first column "
@@ -79,7 +102,7 @@ def _read_sideways(table: TextTable, individuals: Sequence[str]) -> Matrix:
         note(f"{len(unused):,} rows of {table.name} are not in the model: {listing(unused, 4)}")
     values = rows[wanted].matrix(range(column + 1, len(table.header)), missing=True)
     refuse_dates(features := table.header[column + 1 :], table.name)
-    return Matrix(table.name, features, [name for name in ids if name in known], values.T.copy())
+    return Matrix(table.name, features, [*filter(known.is_exact, ids)], values.T.copy())
 
 
 def _parse_starts(rows: Rows, strand: int | None) -> Starts:

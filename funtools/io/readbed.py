@@ -35,9 +35,10 @@ def content_of(path: StrPath) -> Content:
         return "signal"
     if first_bytes(path, 4) in _ALIGNMENTS:
         return "bam"
-    if is_peak_file(path):
+    names = path, os.path.splitext(path)[0]  # as in x.narrowPeak.bed
+    if any(map(is_peak_file, names)):
         return "peaks"
-    return "signal" if input_suffix(path) in BEDGRAPH_SUFFIXES else _bed_content(path)
+    return "signal" if any(input_suffix(name) in BEDGRAPH_SUFFIXES for name in names) else _bed_content(path)
 
 
 def _bed_content(path: StrPath) -> Content:

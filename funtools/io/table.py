@@ -146,8 +146,13 @@ class TextTable:
     The row numbers that R and pandas add are dropped, and so is their header for a table that had none.
     """
 
-    def __init__(self, path: StrPath, ids: Container[str] = (), fewest: int = 1) -> None:
-        """Numbers as row names are kept if they go with `ids`, or if the table needs them for `fewest`."""
+    def __init__(
+        self, path: StrPath, ids: Container[str] = (), fewest: int = 1, headed: bool = False
+    ) -> None:
+        """Numbers as row names are kept if they go with `ids`, or if the table needs them for `fewest`.
+
+        A `headed` table begins with its own header, even if that reads `V1 V2`.
+        """
         self.name = display_name(path)
         self.header: list[str] = []
         self.preamble: list[str] = []
@@ -166,7 +171,7 @@ class TextTable:
                 raise self._not_text(self._next_line.encode(), self._next_line.encode().index(0))
             self.separator = dialect.separator_of(self._next_line)
             self.first_row = self.split(self._next_line)
-            self._drop_additions(ids, fewest)
+            self._drop_additions(ids, fewest, headed)
         except BaseException:
             self._stream.close()
             raise
@@ -213,18 +218,27 @@ class TextTable:
     def find(self, *names: str) -> int | None:
         """The column with the first of `names` that the header has, in any letter case."""
         keys = [header_key(name) for name in self.header]
-        for key in map(header_key, names):
-            if keys.count(key) > 1:
+        for name, key in zip(names, map(header_key, names), strict=True):
+            found = [at for at, other in enumerate(keys) if other == key]
+            # R makes `X.mapped` of `%mapped`, which may stand beside `mapped`.
+            found = [at for at in found if self.header[at].startswith("X.") == name.startswith("X.")] or found
+            if len(found) > 1:
                 raise DataError(f"{self.name} has two columns named {key}; rename or remove one")
-            if key in keys:
-                return keys.index(key)
+            if found:
+                return found[0]
         return None
 
     def column(self, *names: str) -> int:
-        """As `find`, but it must exist. A number that is no column's name counts from 1."""
+        """As `find`, but it must exist. A number that is no column's name counts the file's, from 1."""
         found = self.find(*names)
-        if found is None and names[0].isdecimal() and 0 < int(names[0]) <= len(self.header or self.first_row):
-            return int(names[0]) - 1
+        if found is None and names[0].isdecimal():
+            at = int(names[0]) - 1 - self._dropped
+            if 0 <= at < len(self.header or self.first_row):
+                return at
+            if -self._dropped <= at < 0:
+                raise DataError(
+                    f"column {names[0]} of {self.name} numbers the rows; give another, or name it"
+                )
         if found is None and not self.header:
             raise DataError(f"{self.name} has no header; add one, or give {names[0]!r} as a column's number")
         if found is None:
@@ -272,16 +286,15 @@ class TextTable:
                 if not native.is_filler(line):
                     yield number, line.decode()
 
-    def _drop_additions(self, ids: Container[str], fewest: int) -> None:
+    def _drop_additions(self, ids: Container[str], fewest: int, headed: bool) -> None:
         header, rows = self.first_row, [self.split(line) for line in self._peek(_SAMPLE if ids else 2)]
         while header and all(rows) and dialect.numbers_rows(header, rows):
             names = header if len(rows[0]) > len(header) else header[1:]
-            bare = dialect.is_placeholder(names, rows[0][1:], True) and names[0] not in ids
-            if not bare and (len(names) < fewest or dialect.holds_ids(names, rows, ids)):
+            if len(names) < fewest or (ids and dialect.holds_ids(names, rows, ids)):
                 break
             header, rows, self._dropped = names, [row[1:] for row in rows], self._dropped + 1
         self.first_row = header
-        if rows and dialect.is_placeholder(header, rows[0], bool(self._dropped)):
+        if rows and not headed and dialect.is_placeholder(header, rows[0], bool(self._dropped)):
             self._placeholders = header
             self._pass_row()
 
@@ -334,7 +347,7 @@ class TextTable:
         size = 0
         with self._reading():
             while (line := self._read_line()) and native.is_filler(line.rstrip("\n").encode()):
-                skipped.append(line.strip().strip('"'))
+                skipped.append(line.strip().strip('"' * line.startswith('"')))
                 self._lines_passed += 1
                 # Each line costs memory, however short.
                 if (size := size + len(line) + 64) > MAX_PREAMBLE_CHARS:

@@ -172,7 +172,7 @@ REFUSED = {
         "'1.256'",
     ),
     "totals": (
-        lambda case: case.file in ("genome.sizes", "sites.tsv", "enrich/hits.bed", "matrix.tsv"),
+        lambda case: case.file in ("genome.sizes", "sites.tsv", "enrich/hits.bed"),
         lambda t: t.saved(rows=[*t.rows, ["Total", *t.rows[-1][1:]]]),
         "row of totals",
     ),
