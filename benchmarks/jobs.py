@@ -35,6 +35,7 @@ TRACKS = Family("tracks", {
     Row("score", "five bigWigs, gzipped VCF → table", "--samples {sheet} --variants {vcf} -o out.tsv"),
     Row("score", "features, BED → .h5", "{features} --variants {bed} -o out.h5"),
     Row("score", "features, unsorted table → table", "{features} --variants {shuffled} -o out.tsv"),
+    Row("score", "features, variants to lift → table", "{features} --variants {hg38} --chain {chain} -o out.tsv", sizes=("paper",)),
     Row("enrich jaccard", "genome scores → table", "{merged} -o out.tsv"),
     Row("export", "scores → bigWig", "{track_scores} --track T0 -o out.bw", peers.write_scores),
     Row("export", "scores → bedGraph", "{track_scores} --track T0 -o out.bedGraph"),
@@ -65,6 +66,8 @@ READS = Family("reads", {
     Reads(4_000_000, 10): "ten libraries of 4M reads",
 }, [
     Row("stack-hmm count", "BAM → .h5", "--samples {bam_sheet} -o out.h5", peers.binarize_bam),
+    Row("stack-hmm count", "CRAM → .h5", "--samples {cram_sheet} -o out.h5", sizes=("small", "paper")),
+    Row("stack-hmm count", "SAM → .h5", "--samples {sam_sheet} -o out.h5", sizes=("small",)),
     Row("stack-hmm count", "gzipped BED → .h5", "--samples {bed_sheet} --genome {sizes} -o out.h5", peers.binarize_bed),
     Row("stack-hmm count", "peaks → .h5", "--samples {peak_sheet} --genome {sizes} -o out.h5", peers.binarize_peaks),
     Row("stack-hmm binarize", "BAM → .h5", "--samples {bam_sheet} -o out.h5", peers.binarize_bam),
@@ -145,6 +148,8 @@ PATTERNS = Family("chromatin states", {
     Row("csp fit", "gzipped BEDs → .h5", "{beds} -o out.h5", peers.csp_fit),
     Row("csp assign", "gzipped BEDs → .h5", "{beds} --model {model} -o out.h5"),
     Row("csp assign", "gzipped table → BED", "{table} --model {model} -o out.bed"),
+    Row("csp assign", "epilogos matrix → BED", "{epilogos} --model {model} -o out.bed", sizes=NOT_PAPER),
+    Row("csp assign", "IDEAS .state → BED", "{ideas} --model {model} -o out.bed", sizes=NOT_PAPER),
     Row("csp assign", "statebyline, variants → table", "{by_line} --model {model} --variants {gwas} -o out.tsv"),
     Row("csp enrich", "BEDs, PLINK → table", "{study} -o out.tsv"),
     Row("csp predict", "BEDs, PLINK, one trait → .h5", "{study} --trait trait0 -o out.h5"),
@@ -162,7 +167,9 @@ REGIONS = Family("segmentations", {
     Row("enrich overlap", "BEDs → table", "{segments} {beds} -o out.tsv", peers.overlap),
     Row("enrich overlap", "BED, TSSs → .h5", "{segments} --anchors {genes} -o out.h5"),
     Row("enrich motif", "BED, FASTA → table", "{segments} --motifs {motifs} --genome {fasta} -o out.tsv", peers.motifs),
+    Row("enrich motif", "the same with MEME → .h5", "{segments} --motifs {meme} --genome {fasta} -o out.h5", peers.motifs, ("small",)),
     Row("enrich genes", "BED, GMT → table", "{state} --genes {genes} --gene-sets {gene_sets} -o out.tsv"),
+    Row("enrich genes", "BED, GTF, GMT → .h5", "{state} --genes {gtf} --gene-sets {gene_sets} -o out.h5"),
 ])
 
 SCORES = Family("scores of tissues", {

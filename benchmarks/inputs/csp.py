@@ -57,15 +57,30 @@ class States:
             with open_output(folder / f"{name}.bed.gz") as out:
                 out.writelines(lines)
 
-    @generated("states.tsv.gz")
-    def table(self, path):
+    def _write_table(self, path, header, layout=lambda columns: columns):
         with open_output(path) as out:
-            out.write(format_header(["chrom", "start", "end", *self.names]))
+            out.write(format_header(header) if header else b"")
             for chrom, states in self.chromosomes():
                 for first in range(0, states.shape[1], _BLOCK):
                     block = states[:, first : first + _BLOCK]
                     starts = 200 * (first + np.arange(block.shape[1]))
-                    out.write(format_rows([repeated(chrom, len(starts)), starts, starts + 200, *block]))
+                    out.write(
+                        format_rows(layout([repeated(chrom, len(starts)), starts, starts + 200, *block]))
+                    )
+
+    @generated("states.tsv.gz")
+    def table(self, path):
+        self._write_table(path, ["chrom", "start", "end", *self.names])
+
+    @generated("matrix.txt.gz")
+    def epilogos(self, path):
+        self._write_table(path, [])
+
+    @generated("run.state")
+    def ideas(self, path):
+        header = ["#ID", "CHR", "POSst", "POSed", *self.names, "PosClass"]
+        self._write_table(path, header, lambda columns: [columns[1], *columns, 0 * columns[1]])
+        path.write_bytes(path.read_bytes().replace(b"\t", b" "))
 
     @generated("by-line")
     def by_line(self, folder):

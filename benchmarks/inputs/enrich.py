@@ -8,6 +8,7 @@ import numpy as np
 from benchmarks.harness import DATA, generated
 from benchmarks.inputs import AUTOSOMES, LCL, genome_of, numbered, random_places, write_columns
 from funtools.genome import known_builds
+from funtools.io.genes import read_genes
 from funtools.io.motifs import read_motifs
 from funtools.io.segments import read_segmentation
 from funtools.io.store import create_store
@@ -55,13 +56,38 @@ class Regions:
         with open(self.segments) as lines:
             path.write_text("".join(line.rpartition("\t")[0] + "\n" for line in list(lines)[::20]))
 
-    @generated("motifs.pfm")
-    def motifs(self, path):
+    def _motifs(self):
         """JASPAR's first motifs of nine or more positions; shorter ones seldom have any match at 4^-8."""
         motifs = read_motifs(ANNOTATIONS / "JASPAR2020_CORE_vertebrates_redundant.jaspar.gz")
+        return [motif for motif in motifs if len(motif.frequencies) >= 9][: self.motif_count]
+
+    @generated("motifs.pfm")
+    def motifs(self, path):
         with open(path, "w") as out:
-            for motif in [motif for motif in motifs if len(motif.frequencies) >= 9][: self.motif_count]:
+            for motif in self._motifs():
                 np.savetxt(out, motif.frequencies.T, "%.5f", header=motif.name, comments=">")
+
+    @generated("motifs.meme")
+    def meme(self, path):
+        with open(path, "w") as out:
+            out.write("MEME version 4\n\nALPHABET= ACGT\n")
+            for motif in self._motifs():
+                header = (
+                    f"\nMOTIF {motif.name}\nletter-probability matrix: alength= 4 w= {len(motif.frequencies)}"
+                )
+                np.savetxt(out, motif.frequencies, "%.5f", header=header, comments="")
+
+    @generated("genes.gtf.gz")
+    def gtf(self, path):
+        """GREAT's genes, each with as many rows as GENCODE's have on average."""
+        genes, kinds = read_genes(self.genes), ["gene", *["transcript", *["exon"] * 9] * 5]
+        rows = np.arange(len(genes.tss)).repeat(len(kinds))
+        pairs = zip(genes.ids, genes.names, strict=True)
+        attributes = np.array([f'gene_id "{id_}"; gene_name "{name}";' for id_, name in pairs], bytes)
+        none, starts = repeated(".", len(rows)), genes.tss[rows] + 1
+        places = np.array(genes.chromosomes, bytes)[genes.codes[rows]], none, np.resize(kinds, len(rows))
+        strands = np.where(genes.strands[rows] > 0, b"+", b"-")
+        write_columns(path, *places, starts, starts, none, strands, none, attributes[rows])
 
     @generated("genome.fa")
     def fasta(self, path):

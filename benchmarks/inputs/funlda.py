@@ -10,6 +10,7 @@ from benchmarks.inputs import genome_of, numbered, random_places, write_columns,
 from funtools.bins import Grid
 from funtools.funlda.inputs import open_inputs
 from funtools.funlda.rows import Rows
+from funtools.genome import known_builds
 from funtools.io.bigwig import BigWig
 from funtools.io.trackout import TrackSource, write_track
 from funtools.io.tsv import repeated, write_tsv
@@ -109,6 +110,16 @@ class Tracks:
         fixed = {"REF": "A", "ALT": "G", "QUAL": ".", "FILTER": "PASS", "INFO": "."}
         columns = dict(zip(["#CHROM", "POS", "ID"], self._variants(), strict=True))
         write_tsv(path, columns | {name: repeated(text, self.variants) for name, text in fixed.items()})
+
+    chain = DATA / "annotations/hg38ToHg19.over.chain.gz"
+
+    @generated("hg38.tsv")
+    def hg38(self, path):
+        lengths = {
+            chrom: min(end, known_builds()["hg38"].lengths[chrom])
+            for chrom, end in genome_of(self.megabases).items()
+        }
+        write_tsv(path, dict(zip(["chrom", "pos"], random_places(lengths, self.variants), strict=True)))
 
     @generated("variants.bed")
     def bed(self, path):

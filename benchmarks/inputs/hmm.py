@@ -89,6 +89,16 @@ class Reads:
                 reads["quality"] = qualities[rng.integers(16, size=(count, 50), dtype=np.uint8)]
                 out.write(reads.tobytes())
 
+    def _convert(self, path, *options):
+        pysam.view("-h", *options, "-o", str(path), str(self.bam), catch_stdout=False)
+
+    @generated("reads.sam")
+    def sam(self, path):
+        self._convert(path)
+        path.write_bytes(path.read_bytes().replace(b"\0", b""))  # the BAM pads its names
+
+    cram = generated("reads.cram")(lambda self, path: self._convert(path, "-O", "cram,no_ref=1"))
+
     def _write_intervals(self, path, count, width, *more):
         chroms, starts = random_places({chrom: end - width for chrom, end in AUTOSOMES.items()}, count)
         write_columns(path, chroms, starts, starts + width, repeated("N", count), repeated("0", count), *more)
@@ -110,6 +120,8 @@ class Reads:
         write_lines(path, [(name, MARKS[0], file.name) for name in names(self.samples)])
 
     bam_sheet = generated("bam.tsv")(lambda self, path: self._write_sheet(path, self.bam))
+    sam_sheet = generated("sam.tsv")(lambda self, path: self._write_sheet(path, self.sam))
+    cram_sheet = generated("cram.tsv")(lambda self, path: self._write_sheet(path, self.cram))
     bed_sheet = generated("bed.tsv")(lambda self, path: self._write_sheet(path, self.bed))
     peak_sheet = generated("peaks.tsv")(lambda self, path: self._write_sheet(path, self.peaks))
 
