@@ -308,10 +308,10 @@ def _refuse_pgen(prefix: str, chromosomes: Sequence[str] | None) -> None:
 
 
 def _listed(path: StrPath, people: Sequence[tuple[str, str]]) -> set[tuple[str, str]]:
-    with TextTable(path) as table:
+    individuals = {individual for _, individual in people}
+    with TextTable(path, individuals) as table:
         rows = table.read(width=2, fewest=1)
     pairs = set(zip(rows.strings(0), rows.strings(1), strict=True))
-    individuals = {individual for _, individual in people}
     if len(individuals) < len(people) and (exact := pairs.intersection(people)):
         return exact
     names = {second if second in individuals else first for first, second in pairs}

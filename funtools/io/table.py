@@ -294,7 +294,8 @@ class TextTable:
                 break
             header, rows, self._dropped = names, [row[1:] for row in rows], self._dropped + 1
         self.first_row = header
-        if rows and not headed and dialect.is_placeholder(header, rows[0], bool(self._dropped)):
+        is_an_id = len(header) == 1 and header[0] in ids
+        if rows and not (headed or is_an_id) and dialect.is_placeholder(header, rows[0], bool(self._dropped)):
             self._placeholders = header
             self._pass_row()
 

@@ -10,6 +10,7 @@ from funtools.io.genes import read_genes
 from funtools.io.labelled import read_labelled
 from funtools.io.ldfiles import read_ldcts
 from funtools.io.matrix import read_matrix
+from funtools.io.plink import open_panel
 from funtools.io.readbed import content_of
 from funtools.io.sizes import read_genome
 from funtools.io.status import read_status
@@ -155,6 +156,15 @@ def test_a_feature_called_total_is_refused_only_if_it_is_one(saved):
     for last in ("Total 4 8", "Mean 2 4", "Count 2 2"):
         with pytest.raises(DataError, match="row of totals"):
             read_matrix(saved(head + last), ["Total", "Mean"])
+
+
+@pytest.mark.parametrize("letter", "VX")
+def test_the_first_person_in_a_list_may_be_called_v1(saved, letter):
+    people = [f"{letter}{n}" for n in (1, 2, 3)]
+    saved("|".join(f"{person} {person} 0 0 0 -9" for person in people), "panel.fam")
+    prefix = saved("1 rs1 0 100 A C", "panel.bim").with_suffix("")
+    prefix.with_suffix(".bed").write_bytes(b"\x6c\x1b\x01\x38")
+    assert list(open_panel(prefix, keep=saved("|".join(people[:2]))).samples) == people[:2]
 
 
 def test_cell_0_may_have_a_chromosome_1(saved):
