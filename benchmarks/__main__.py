@@ -15,7 +15,7 @@ from benchmarks.harness import DATA, ROOT, SCRATCH, WORK, empty, quickest
 from benchmarks.jobs import FAMILIES
 from benchmarks.peers import AbsentError, TooSlowError
 from benchmarks.table import SIZES, format_cell, format_table
-from funtools.io.files import replacing
+from funtools.io.outputs import replacing
 
 RESULTS, PAGE = WORK / "results.json", ROOT / "docs/performance.md"
 

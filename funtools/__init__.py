@@ -1,3 +1,3 @@
 """Which noncoding variants matter, and in which tissue."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -6,7 +6,8 @@ from typing import Any
 
 from funtools.feedback import listing
 from funtools.genome import Genome
-from funtools.io.files import StrPath, input_format
+from funtools.io.files import StrPath
+from funtools.io.inputs import input_format
 from funtools.io.store import open_store
 from funtools.io.tracks import open_signal
 

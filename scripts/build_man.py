@@ -10,6 +10,21 @@ from funtools import __version__
 from funtools.cli.app import build_app
 
 ROOT = Path(__file__).parent.parent
+# A wheel has no docs/, so each man page ends with its command's guides.
+GUIDES = {
+    "score": ["fun-lda"],
+    "enrich": ["enrich"],
+    "ldsc-weight": ["ldsc"],
+    "csp": ["csp"],
+    "stack-hmm": ["stack-hmm", "association"],
+    "export": ["hub"],
+    "merge": ["workflow"],
+    "report": ["report"],
+}
+ABOUT_EXAMPLES = (
+    "Examples run after `funtools example demo`, in the order of this list: each may use the files of those "
+    "before it. The pages of `score` and most later commands end with a guide to inputs and limits."
+)
 
 
 def escape(text):
@@ -17,6 +32,7 @@ def escape(text):
     text = text.replace("\\", r"\e").replace("-", r"\-").replace("'", r"\(aq")
     text = re.sub(r"\[([^]]+)\]\([^)]+\)", r"\1", text)
     text = re.sub(r"`([^`]+)`|\*\*([^*]+)\*\*", lambda found: rf"\fB{found[1] or found[2]}\fR", text)
+    text = re.sub(r"(?<!\S)\*(\w[\w ]*)\*", r"\\fI\1\\fR", text)
     text = re.sub(r"[^\x00-\x7f]", lambda found: rf"\[u{ord(found[0]):04X}]", text)
     return re.sub(r"(?m)^\.", r"\\&.", text)
 
@@ -37,7 +53,7 @@ def from_markdown(text, headings):
             title = heading[2].replace("`", "")
             lines.append(f'{macro} "{escape(title.upper() if macro == ".SH" else title)}"')
         elif block.startswith("|"):
-            for row in rows[2:]:
+            for row in [re.sub(r"\w[\w ]*\w(?= \|)", r"*\g<0>*", rows[0]), *rows[2:]]:
                 term, *cells = (
                     cell.strip().replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", row)[1:-1]
                 )
@@ -62,7 +78,7 @@ def summary_of(command):
 
 def parameter_lines(parameter):
     is_flag = getattr(parameter, "is_flag", False)
-    value = "" if is_flag else parameter.metavar or parameter.type.name.upper()
+    value = "" if is_flag else parameter.metavar
     flags = sorted([*parameter.opts, *parameter.secondary_opts], key=len)
     names = ", ".join(f"`{flag}`" for flag in flags if flag.startswith("-"))
     text = parameter.help or ""
@@ -84,6 +100,13 @@ def command_sections(path, command):
     }
 
 
+def guide_lines(name):
+    """Less the Python API, and figures with their captions."""
+    text = (ROOT / f"docs/{name}.md").read_text(encoding="utf-8")
+    text = re.sub(r"(?ms)^## Python API$.*?(?=^## |\Z)|^!\[.*?\n\n.*?\n\n", "", text)
+    return from_markdown(re.sub(r"\s*See also\s.*?\)\.\n", "\n", text, flags=re.DOTALL), [".SH", ".SS"])
+
+
 def subcommands(group):
     return {name: group.commands[name] for name in group.list_commands(None)}
 
@@ -91,7 +114,10 @@ def subcommands(group):
 def command_page(name, command):
     body = []
     if hasattr(command, "commands"):
-        body += [".SH SYNOPSIS", escape(f"`funtools {name}` {'|'.join(subcommands(command))} [OPTIONS] ...")]
+        body += [
+            ".SH SYNOPSIS",
+            escape(f"`funtools {name}` {' | '.join(subcommands(command))} [OPTIONS] ..."),
+        ]
         for step, subcommand in subcommands(command).items():
             body.append(f'.SH "{escape(f"{name} {step}".upper())}"')
             for title, lines in command_sections(f"funtools {name} {step}", subcommand).items():
@@ -99,6 +125,7 @@ def command_page(name, command):
     else:
         for title, lines in command_sections(f"funtools {name}", command).items():
             body += [f".SH {title}", *lines]
+    body += [line for guide in GUIDES.get(name, ()) for line in guide_lines(guide)]
     return page(f"funtools-{name}", 1, summary_of(command), body, ["`funtools`(1)", "`funtools`(5)"])
 
 
@@ -109,7 +136,8 @@ def pages():
     overview = [".SH SYNOPSIS", escape("`funtools` COMMAND [OPTIONS] ..."), ".SH COMMANDS"]
     for name, command in commands.items():
         overview += [".TP", escape(f"`{name}`"), escape(summary_of(command))]
-    conventions = (ROOT / "docs/conventions.md").read_text(encoding="utf-8").partition("\n")[2]
+    overview += [".PP", escape(ABOUT_EXAMPLES)]
+    conventions = (ROOT / "docs/conventions.md").read_text(encoding="utf-8")
     overview += from_markdown(conventions, [".SH", ".SH", ".SS"])
     chapters = sorted(
         (ROOT / "docs/formats").glob("*.md"), key=lambda path: (path.stem != "README", path.stem)

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.harness import DATA, funtools, generated
 from benchmarks.inputs import genome_of, numbered, real_panel
-from funtools.io.files import open_output
+from funtools.io.outputs import open_output
 from funtools.io.states import join_runs
 from funtools.io.tsv import format_header, format_rows, repeated, write_tsv
 from funtools.io.variants import read_variants

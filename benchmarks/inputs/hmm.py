@@ -23,7 +23,7 @@ from funtools.bins import Grid
 from funtools.genome import Genome
 from funtools.hmm.cohort import Cohort, Column, count_columns, open_cohort, whole_windows
 from funtools.hmm.model import Model, Track, read_model, write_models
-from funtools.io.files import open_output
+from funtools.io.outputs import open_output
 from funtools.io.plink import open_panel
 from funtools.io.store import create_store
 from funtools.io.tsv import format_header, format_rows, repeated, text_column, write_tsv

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.harness import funtools, generated
 from benchmarks.inputs import numbered, real_panel, write_columns
-from funtools.io.files import open_output
+from funtools.io.outputs import open_output
 from funtools.io.plink import open_panel
 from funtools.io.store import open_store
 from funtools.io.tsv import format_rows, repeated, write_tsv

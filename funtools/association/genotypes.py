@@ -11,8 +11,9 @@ from funtools.arrays import Floats, Ints
 from funtools.errors import DataError, UsageError
 from funtools.feedback import listing, note
 from funtools.genome import ALL_CHROMOSOMES, autosomes, chromosome_key
-from funtools.io.files import StrPath, display_name, input_format
+from funtools.io.files import StrPath, display_name
 from funtools.io.findings import read_result
+from funtools.io.inputs import input_format
 from funtools.io.plink import Panel, open_panel
 from funtools.io.variants import Variants, lift, read_variants
 from funtools.io.vcf import open_vcf

@@ -9,7 +9,7 @@ import typer
 
 from funtools.cli.options import Categorical, Seed
 from funtools.genome import chromosome_list
-from funtools.io.files import refuse_overwriting_inputs
+from funtools.io.inputs import refuse_overwriting_inputs
 
 if TYPE_CHECKING:
     from funtools.association.genotypes import Genotypes

@@ -141,7 +141,7 @@ class StudyOptions:
         """Read the small inputs first, so that a fault in one comes before the states are read."""
         from funtools.csp.model import load_model
         from funtools.csp.study import build_study, read_leads
-        from funtools.io.files import input_format
+        from funtools.io.inputs import input_format
 
         if self.null and self.annotations:
             raise UsageError("--annotation guides the drawing of null variants; leave out it or --null")

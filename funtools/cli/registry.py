@@ -17,7 +17,8 @@ import typer
 from funtools import feedback, parallel
 from funtools.cli.options import Seed
 from funtools.errors import FuntoolsError
-from funtools.io.files import check_writable, guarding
+from funtools.io.inputs import guarding
+from funtools.io.outputs import check_writable
 
 Function = TypeVar("Function", bound=Callable[..., None])
 

@@ -12,7 +12,8 @@ from funtools.csp.model import Model
 from funtools.errors import DataError
 from funtools.feedback import note, progress
 from funtools.io.binned import BinnedTracks
-from funtools.io.files import StrPath, open_output
+from funtools.io.files import StrPath
+from funtools.io.outputs import open_output
 from funtools.io.state_parts import Block
 from funtools.io.states import States, join_runs
 from funtools.io.store import create_store

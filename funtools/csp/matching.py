@@ -10,7 +10,8 @@ from funtools.errors import DataError
 from funtools.genome import Genome
 from funtools.io.bed import Intervals, first_column, parse_intervals, pool_chromosomes, skip_bed_header
 from funtools.io.files import StrPath
-from funtools.io.table import Rows, TextTable, pool_labels
+from funtools.io.rows import Rows, pool_labels
+from funtools.io.table import TextTable
 
 _FREQUENCY_EDGES = (0.01, 0.05, 0.1, 0.2, 0.3, 0.4)
 _SIZE_EDGES = (2, 3, 5, 9, 17, 33)

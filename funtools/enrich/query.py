@@ -8,12 +8,13 @@ import numpy as np
 from funtools.enrich.tracks import FUNCTIONAL, functional_regions
 from funtools.errors import DataError
 from funtools.io.bed import Intervals
-from funtools.io.dialect import refuse_dates
-from funtools.io.files import BEDGRAPH_SUFFIXES, StrPath, input_format, input_suffix
+from funtools.io.dialect import header_key, refuse_dates
+from funtools.io.files import BEDGRAPH_SUFFIXES, StrPath, input_suffix
+from funtools.io.inputs import input_format
 from funtools.io.score_sources import Regions
 from funtools.io.scores import Scores, Track, open_scores
 from funtools.io.segments import read_segmentation
-from funtools.io.table import TextTable, header_key
+from funtools.io.table import TextTable
 from funtools.io.variants import Variants, parse_variants
 
 _LIST_HEADINGS = ("gene", "genes", "symbol", "gene_symbol", "gene_name", "gene_id", "name", "id", "x")

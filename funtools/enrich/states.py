@@ -6,11 +6,13 @@ from funtools.enrich.tracks import FUNCTIONAL, functional_regions
 from funtools.errors import DataError
 from funtools.feedback import note
 from funtools.io.bed import first_column, parse_intervals, skip_bed_header
-from funtools.io.files import BEDGRAPH_SUFFIXES, StrPath, file_stem, input_format, input_suffix, is_peak_file
+from funtools.io.dialect import is_number
+from funtools.io.files import BEDGRAPH_SUFFIXES, StrPath, file_stem, input_suffix, is_peak_file
+from funtools.io.inputs import input_format
 from funtools.io.score_sources import Regions
 from funtools.io.scores import Scores, Track, open_scores
 from funtools.io.segments import Segmentation, parse_segmentation, read_segmentation
-from funtools.io.table import TextTable, is_number
+from funtools.io.table import TextTable
 
 MOST_STATES = 1000
 

@@ -11,7 +11,8 @@ import numpy as np
 
 from funtools import plugins
 from funtools.errors import DataError
-from funtools.io.files import StrPath, open_output, together
+from funtools.io.files import StrPath
+from funtools.io.outputs import open_output, together
 
 _HEADING = "Simulated data from `funtools example`. None of it was measured in any organism.\n"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from funtools.arrays import Bools, Floats, Ints
-from funtools.io.files import open_output
+from funtools.io.outputs import open_output
 from funtools.io.tsv import format_header, format_rows, repeated, text_column, write_tsv
 
 PEOPLE = [f"S{number:02}" for number in range(1, 73)]

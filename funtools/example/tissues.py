@@ -7,7 +7,7 @@ import numpy as np
 from funtools.arrays import Floats, Ints
 from funtools.genome import Genome
 from funtools.io.bigwig_writer import create_bigwig
-from funtools.io.files import open_output
+from funtools.io.outputs import open_output
 from funtools.io.tsv import text_column, write_tsv
 
 GENOME = Genome({"chr1": 1_500_000, "chr2": 1_000_010}, "the simulated genome")

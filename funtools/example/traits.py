@@ -9,7 +9,7 @@ import numpy as np
 
 from funtools.arrays import Array, Columns, Floats, Ints
 from funtools.example.tissues import GENOME, TISSUES
-from funtools.io.files import open_output
+from funtools.io.outputs import open_output
 from funtools.io.table import TextTable
 from funtools.io.tsv import repeated, write_tsv
 from funtools.stats import normal_log_p

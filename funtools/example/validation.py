@@ -6,7 +6,7 @@ import numpy as np
 
 from funtools.arrays import Array, Bools
 from funtools.example.tissues import GENOME, TISSUES
-from funtools.io.files import open_output
+from funtools.io.outputs import open_output
 from funtools.io.tsv import write_tsv
 from funtools.io.variants import Variants, read_variants
 

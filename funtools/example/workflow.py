@@ -2,7 +2,7 @@ from pathlib import Path
 
 import numpy as np
 
-from funtools.io.files import open_output
+from funtools.io.outputs import open_output
 
 _CONFIG = """\
 # The three studies on the simulated data, for the Snakemake workflow of funtools. With the extra

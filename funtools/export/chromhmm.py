@@ -16,7 +16,7 @@ from funtools.hmm.layout import Layout
 from funtools.hmm.model import parameter_tables, stored_models
 from funtools.io.binned import BinnedTracks
 from funtools.io.chromhmm_model import ModelText, write_model_text
-from funtools.io.files import open_output
+from funtools.io.outputs import open_output
 from funtools.io.segmentout import posterior_lines, posterior_samples, write_browser_bed, write_segments
 from funtools.io.store import Store
 from funtools.io.tsv import format_header, format_rows

@@ -14,8 +14,9 @@ from funtools.errors import DataError, UsageError
 from funtools.feedback import listing, note, progress
 from funtools.io.bigbed_writer import write_bigbed
 from funtools.io.binned import BinnedTracks
-from funtools.io.files import StrPath, open_output, together
+from funtools.io.files import StrPath
 from funtools.io.folders import claim
+from funtools.io.outputs import open_output, together
 from funtools.io.store import Store, open_store
 from funtools.io.trackdb import SHORT_LABEL, Composite, HubTrack, hub_texts, identifier, label
 from funtools.io.trackout import TrackSource, write_track

@@ -9,10 +9,11 @@ import numpy as np
 from funtools.arrays import Floats32
 from funtools.errors import DataError
 from funtools.feedback import note, progress
-from funtools.io.files import file_stem, open_output
+from funtools.io.files import file_stem
 from funtools.io.folders import claim
 from funtools.io.ldfiles import RUN_SNPS, format_ld_header, format_ld_rows
 from funtools.io.ldstore import CHUNK_COLUMNS, KIND, StoredLd
+from funtools.io.outputs import open_output
 from funtools.io.snps import Snps
 from funtools.io.store import Store
 from funtools.io.sumstats import read_columns, write_sumstats_text

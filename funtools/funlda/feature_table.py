@@ -9,8 +9,10 @@ from funtools.arrays import Array, Columns, Floats, Ints
 from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.funlda.rows import Rows
-from funtools.io.table import Rows as TextRows
-from funtools.io.table import TextTable, header_key, is_number, pool_labels
+from funtools.io.dialect import header_key, is_number
+from funtools.io.rows import Rows as TextRows
+from funtools.io.rows import pool_labels
+from funtools.io.table import TextTable
 from funtools.io.tsv import text_column, unique_names
 from funtools.io.variants import CHROM_NAMES, ID_NAMES, POS_NAMES
 from funtools.marks import standard_marks

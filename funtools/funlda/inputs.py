@@ -15,7 +15,8 @@ from funtools.funlda.features import Features, Mark, TrackFeatures
 from funtools.funlda.valley import BIN_SIZE
 from funtools.genome import Genome, merge_genomes
 from funtools.io.bedgraph import BedGraph
-from funtools.io.files import StrPath, display_name, file_stem, input_format
+from funtools.io.files import StrPath, display_name, file_stem
+from funtools.io.inputs import input_format
 from funtools.io.prefixes import split_name
 from funtools.io.sheet import read_sheet
 from funtools.io.signal import Signal

@@ -20,7 +20,8 @@ from funtools.hmm.chain import MISSING
 from funtools.hmm.model import Track, track_columns, tracks_named
 from funtools.io.binned import BinnedTracks
 from funtools.io.chromhmm_matrix import Matrix, read_matrices
-from funtools.io.files import StrPath, input_format
+from funtools.io.files import StrPath
+from funtools.io.inputs import input_format
 from funtools.io.scratch import scratch_file
 from funtools.io.store import Store, open_store
 

@@ -29,7 +29,8 @@ from funtools.hmm.model import Track
 from funtools.io.bam import Bam
 from funtools.io.binned import BinnedTracks
 from funtools.io.chromhmm_matrix import MAX_COLUMNS
-from funtools.io.files import StrPath, refuse_overwriting_inputs
+from funtools.io.files import StrPath
+from funtools.io.inputs import refuse_overwriting_inputs
 from funtools.io.readbed import Content, content_of, extent_of, read_intervals
 from funtools.io.scratch import scratch_directory
 from funtools.io.sheet import SheetRow

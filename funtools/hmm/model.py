@@ -10,7 +10,8 @@ from funtools.arrays import Columns, Floats, Ints
 from funtools.errors import DataError
 from funtools.feedback import listing
 from funtools.io.chromhmm_model import read_model_text
-from funtools.io.files import StrPath, display_name, input_format
+from funtools.io.files import StrPath, display_name
+from funtools.io.inputs import input_format
 from funtools.io.store import Store, create_store, open_store
 from funtools.marks import split_track_names
 

@@ -11,11 +11,13 @@ import numpy as np
 from funtools.arrays import Floats32, Ints
 from funtools.errors import DataError
 from funtools.feedback import note
-from funtools.io.dialect import is_value
-from funtools.io.files import StrPath, file_stem, input_format
+from funtools.io.dialect import header_key, is_value
+from funtools.io.files import StrPath, file_stem
+from funtools.io.inputs import input_format
+from funtools.io.rows import Rows
 from funtools.io.scratch import scratch_file
 from funtools.io.snps import SnpColumns, Snps
-from funtools.io.table import Rows, TextTable, header_key
+from funtools.io.table import TextTable
 
 _LARGEST = 1e12
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from funtools.arrays import Ints
 from funtools.genome import MAX_POSITION, chromosome_key
-from funtools.io.dialect import is_total, whole_label
-from funtools.io.table import Rows, TextTable, is_number, pool_labels
+from funtools.io.dialect import is_number, is_total, whole_label
+from funtools.io.rows import Rows, pool_labels
+from funtools.io.table import TextTable
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,10 @@ from funtools.arrays import Array
 from funtools.errors import DataError
 from funtools.genome import chromosome_key, sorted_genome
 from funtools.io.bed import parse_intervals, skip_bed_header
+from funtools.io.rows import Rows
 from funtools.io.scratch import scratch_file
 from funtools.io.signal import SECTION, SectionIndex, Signal
-from funtools.io.table import Rows, TextTable
+from funtools.io.table import TextTable
 
 _SECTION_ITEMS = 1024
 _SECTION_HEADER = struct.Struct("<20xBxH")

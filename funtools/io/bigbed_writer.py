@@ -4,7 +4,8 @@ import errno
 from collections.abc import Iterator, Sequence
 
 from funtools.genome import Genome
-from funtools.io.files import Room, StrPath, replacing
+from funtools.io.files import StrPath
+from funtools.io.outputs import Room, replacing
 from funtools.io.trackout import Runs
 
 _BED9 = """table states

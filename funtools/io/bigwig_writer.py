@@ -24,7 +24,8 @@ from funtools.errors import DataError
 from funtools.genome import Genome
 from funtools.io import bigwig_zooms as zooms
 from funtools.io.bigwig import BRANCH, INDEX_TREE, LEAF, MAGIC, BigWig
-from funtools.io.files import Room, StrPath, replacing
+from funtools.io.files import StrPath
+from funtools.io.outputs import Room, replacing
 from funtools.parallel import thread_map
 
 # Places in the header.

@@ -8,7 +8,7 @@ import numpy as np
 from funtools.arrays import Ints
 from funtools.errors import DataError
 from funtools.genome import Genome
-from funtools.io.files import open_output
+from funtools.io.outputs import open_output
 from funtools.io.scratch import scratch_directory
 from funtools.io.table import TextTable
 

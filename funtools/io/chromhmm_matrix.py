@@ -16,8 +16,10 @@ from funtools.arrays import Array
 from funtools.bins import WINDOW_BINS, Window
 from funtools.errors import DataError
 from funtools.feedback import progress
+from funtools.io.dialect import is_number
 from funtools.io.files import StrPath
-from funtools.io.table import Rows, TextTable, is_number
+from funtools.io.rows import Rows
+from funtools.io.table import TextTable
 from funtools.parallel import thread_count, thread_map
 
 MAX_COLUMNS = 20_000

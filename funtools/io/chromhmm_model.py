@@ -8,8 +8,11 @@ import numpy as np
 from funtools.arrays import Array, Floats
 from funtools.errors import DataError
 from funtools.genome import is_whole_number
-from funtools.io.files import StrPath, open_output
-from funtools.io.table import Rows, TextTable, is_number
+from funtools.io.dialect import is_number
+from funtools.io.files import StrPath
+from funtools.io.outputs import open_output
+from funtools.io.rows import Rows
+from funtools.io.table import TextTable
 from funtools.io.tsv import format_rows, repeated, text_column
 
 _LINES = ("probinit", "transitionprobs", "emissionprobs")

@@ -12,7 +12,7 @@ import numpy as np
 
 from funtools.arrays import Array
 from funtools.errors import DataError
-from funtools.io.files import Room
+from funtools.io.outputs import Room
 from funtools.parallel import thread_map
 
 if TYPE_CHECKING:

@@ -9,9 +9,10 @@ import numpy as np
 from funtools.arrays import Array, Bools, Columns, Floats
 from funtools.errors import DataError
 from funtools.feedback import listing, note
-from funtools.io.dialect import MISSING, KnownNames
+from funtools.io.dialect import MISSING, KnownNames, is_number
 from funtools.io.files import StrPath
-from funtools.io.table import Rows, TextTable, is_number
+from funtools.io.rows import Rows
+from funtools.io.table import TextTable
 from funtools.io.tsv import unique_names
 
 ID_HEADINGS = ("track", "iid", "id", "sample", "sample_id", "individual")

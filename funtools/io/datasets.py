@@ -12,7 +12,7 @@ import numpy as np
 
 from funtools.arrays import Array
 from funtools.io.chunks import CHECKSUMS, ChunkedArray, corners_of, is_plain_gzip
-from funtools.io.files import Room
+from funtools.io.outputs import Room
 
 if TYPE_CHECKING:
     import h5py

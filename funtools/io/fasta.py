@@ -8,7 +8,8 @@ import numpy as np
 from funtools.arrays import Array
 from funtools.errors import DataError
 from funtools.io.dialect import kind_of_binary
-from funtools.io.files import StrPath, display_name, open_input
+from funtools.io.files import StrPath, display_name
+from funtools.io.inputs import open_input
 
 UNKNOWN = 4
 _BLOCK = 1 << 22

@@ -7,8 +7,10 @@ import numpy as np
 from funtools.arrays import Array, Columns
 from funtools.errors import DataError
 from funtools.io.dialect import refuse_dates, whole_label
-from funtools.io.files import StrPath, input_format
-from funtools.io.table import TextTable, pool_labels
+from funtools.io.files import StrPath
+from funtools.io.inputs import input_format
+from funtools.io.rows import pool_labels
+from funtools.io.table import TextTable
 from funtools.io.tsv import text_column
 
 

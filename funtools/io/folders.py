@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from funtools.errors import DataError
-from funtools.io.files import open_output
+from funtools.io.outputs import open_output
 
 _MARKER = ".funtools-export"
 _MARKER_HEADING = "# The files that match these patterns are from `funtools export`, which may replace them."

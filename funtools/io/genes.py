@@ -10,9 +10,10 @@ from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.genome import MAX_POSITION
 from funtools.io.bed import parse_chromosomes, parse_intervals, pool_chromosomes
-from funtools.io.dialect import refuse_dates, whole_label
+from funtools.io.dialect import is_number, refuse_dates, whole_label
 from funtools.io.files import StrPath
-from funtools.io.table import Rows, TextTable, is_number
+from funtools.io.rows import Rows
+from funtools.io.table import TextTable
 from funtools.io.tsv import text_column
 from funtools.io.variants import CHROM_NAMES, POS_NAMES, Variants
 

@@ -10,8 +10,9 @@ import numpy as np
 from funtools.arrays import Bools, Floats
 from funtools.io.gwas_columns import ADDITIVE, GwasColumns
 from funtools.io.gwas_fields import VCF_WIDTH, name_vcf_fields, parse_log_p, with_vcf_fields
+from funtools.io.rows import Rows
 from funtools.io.snps import SnpColumns, Snps, parse_bases
-from funtools.io.table import Rows, TextTable
+from funtools.io.table import TextTable
 
 T = TypeVar("T")
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 from funtools.errors import DataError, UsageError
 from funtools.feedback import listing
-from funtools.io.table import TextTable, header_key
+from funtools.io.dialect import header_key
+from funtools.io.table import TextTable
 from funtools.io.variants import CHROM_NAMES, ID_NAMES, POS_NAMES
 
 SPELLINGS = {

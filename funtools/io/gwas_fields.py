@@ -7,7 +7,8 @@ import numpy as np
 
 from funtools.arrays import Floats
 from funtools.errors import DataError
-from funtools.io.table import Rows, TextTable
+from funtools.io.rows import Rows
+from funtools.io.table import TextTable
 
 _VCF_FORMAT, VCF_WIDTH = 8, 10
 VCF_FIELDS = ("ES", "SE", "LP", "EZ", "AF", "SS", "SI")

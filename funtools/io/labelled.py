@@ -8,9 +8,10 @@ import numpy as np
 from funtools.arrays import Array, Bools, Floats
 from funtools.errors import DataError
 from funtools.feedback import listing, note
-from funtools.io.dialect import MISSING
+from funtools.io.dialect import MISSING, header_key, is_number
 from funtools.io.files import StrPath
-from funtools.io.table import Rows, TextTable, header_key, is_number
+from funtools.io.rows import Rows
+from funtools.io.table import TextTable
 from funtools.io.tsv import text_column, unique_names
 from funtools.io.variants import CHROM_NAMES, ID_NAMES, POS_NAMES, Variants, lift_intervals, parse_variants
 

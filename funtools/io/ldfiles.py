@@ -14,9 +14,11 @@ from funtools.errors import DataError
 from funtools.feedback import listing
 from funtools.genome import chromosome_key
 from funtools.io.annot import Annot
+from funtools.io.dialect import header_key
 from funtools.io.prefixes import existing, expand_prefix
+from funtools.io.rows import Rows
 from funtools.io.snps import SnpColumns, Snps, chromosome_names
-from funtools.io.table import Rows, TextTable, header_key
+from funtools.io.table import TextTable
 from funtools.io.tsv import format_header, format_rows, repeated
 
 COMMON_MAF = 0.05

@@ -8,7 +8,8 @@ from funtools.arrays import Columns, Floats
 from funtools.errors import DataError
 from funtools.feedback import listing
 from funtools.io.dialect import KnownNames
-from funtools.io.files import StrPath, input_format
+from funtools.io.files import StrPath
+from funtools.io.inputs import input_format
 from funtools.io.store import open_store
 from funtools.io.table import TextTable
 

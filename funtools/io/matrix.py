@@ -10,9 +10,10 @@ from funtools.arrays import Bools, Floats, Ints
 from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.io.bed import parse_intervals, pool_chromosomes
-from funtools.io.dialect import KnownNames, is_total, refuse_dates
+from funtools.io.dialect import KnownNames, header_key, is_number, is_total, refuse_dates
 from funtools.io.files import StrPath
-from funtools.io.table import Rows, TextTable, header_key, is_number
+from funtools.io.rows import Rows
+from funtools.io.table import TextTable
 from funtools.io.variants import CHROM_NAMES
 
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from funtools.arrays import Floats
 from funtools.errors import DataError
+from funtools.io.dialect import is_number
 from funtools.io.files import StrPath, file_stem
-from funtools.io.table import TextTable, is_number
+from funtools.io.table import TextTable
 from funtools.io.tsv import unique_names
 
 _MOST_SITES = 1e15

@@ -20,7 +20,8 @@ from funtools.io.bed import parse_chromosomes, pool_chromosomes
 from funtools.io.files import StrPath
 from funtools.io.origins import fingerprint_file, fingerprints_by_chromosome
 from funtools.io.prefixes import existing, expand_prefix
-from funtools.io.table import Rows, TextTable, pool_labels
+from funtools.io.rows import Rows, pool_labels
+from funtools.io.table import TextTable
 from funtools.io.variants import Variants
 
 MAX_ID_BYTES = 48

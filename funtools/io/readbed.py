@@ -10,15 +10,11 @@ from funtools.arrays import Bools
 from funtools.errors import DataError
 from funtools.genome import Genome, sorted_genome
 from funtools.io.bed import Intervals, parse_intervals, skip_bed_header
-from funtools.io.files import (
-    BEDGRAPH_SUFFIXES,
-    StrPath,
-    first_bytes,
-    input_format,
-    input_suffix,
-    is_peak_file,
-)
-from funtools.io.table import Rows, TextTable, is_number
+from funtools.io.dialect import is_number
+from funtools.io.files import BEDGRAPH_SUFFIXES, StrPath, input_suffix, is_peak_file
+from funtools.io.inputs import first_bytes, input_format
+from funtools.io.rows import Rows
+from funtools.io.table import TextTable
 
 Content = Literal["bam", "signal", "reads", "peaks", "intervals"]
 

@@ -17,19 +17,14 @@ from funtools.feedback import listing, note
 from funtools.genome import Genome, Region, known_builds, merge_genomes, sorted_genome
 from funtools.io.bed import Intervals, first_column, parse_intervals, pool_chromosomes, skip_bed_header
 from funtools.io.bedgraph import BedGraph
-from funtools.io.files import (
-    BED_SUFFIXES,
-    BEDGRAPH_SUFFIXES,
-    StrPath,
-    file_stem,
-    input_format,
-    input_suffix,
-    is_peak_file,
-)
+from funtools.io.dialect import is_number
+from funtools.io.files import BED_SUFFIXES, BEDGRAPH_SUFFIXES, StrPath, file_stem, input_suffix, is_peak_file
+from funtools.io.inputs import input_format
 from funtools.io.prefixes import split_name
+from funtools.io.rows import Rows
 from funtools.io.score_sources import BinnedScores, Regions, SignalScores, Source, Steps, VariantScores
 from funtools.io.segments import parse_segmentation
-from funtools.io.table import Rows, TextTable, is_number
+from funtools.io.table import TextTable
 from funtools.io.tracks import open_signal
 from funtools.io.variants import Variants
 from funtools.parallel import thread_map

@@ -8,7 +8,8 @@ import numpy as np
 from funtools.arrays import Array
 from funtools.bins import Window
 from funtools.io.binned import BinnedTracks
-from funtools.io.files import StrPath, open_output
+from funtools.io.files import StrPath
+from funtools.io.outputs import open_output
 from funtools.io.store import Store
 from funtools.io.trackout import TrackSource, write_intervals
 from funtools.io.tsv import format_header, format_rows, repeated

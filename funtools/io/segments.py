@@ -14,8 +14,10 @@ from funtools.feedback import listing
 from funtools.genome import Genome, chromosome_order, sorted_genome
 from funtools.io.bed import Intervals, first_column, parse_intervals, pool_chromosomes, skip_bed_header
 from funtools.io.dialect import whole_label
-from funtools.io.files import StrPath, input_format
-from funtools.io.table import Rows, TextTable, pool_labels
+from funtools.io.files import StrPath
+from funtools.io.inputs import input_format
+from funtools.io.rows import Rows, pool_labels
+from funtools.io.table import TextTable
 
 # ChromHMM writes E7 or U7 (by how the states were ordered), 7, or 7_Enh.
 _NUMBERED = re.compile(r"[EU]?(\d{1,9})(?:[_ ](.+))?", re.IGNORECASE)

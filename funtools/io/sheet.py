@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from funtools.errors import DataError
+from funtools.io.dialect import header_key
 from funtools.io.files import StrPath
-from funtools.io.table import TextTable, header_key
+from funtools.io.table import TextTable
 
 _HEADINGS = (
     (

@@ -10,9 +10,11 @@ from funtools._native.keys import first_rows, sites_in
 from funtools.arrays import Array, Bools, Ints
 from funtools.genome import MAX_POSITION, chromosome_key, is_whole_number
 from funtools.io.bed import chromosome_labels
+from funtools.io.dialect import is_number
 from funtools.io.files import StrPath
 from funtools.io.plink import Markers, parse_ids
-from funtools.io.table import Rows, TextTable, is_number
+from funtools.io.rows import Rows
+from funtools.io.table import TextTable
 from funtools.io.variants import CHROM_NAMES, ID_NAMES, POS_NAMES
 
 NOT_A_BASE = b"-"

@@ -14,10 +14,10 @@ from funtools._native.csp import MAX_EPIGENOMES
 from funtools.arrays import Array, Ints
 from funtools.errors import DataError
 from funtools.genome import Genome
-from funtools.io.dialect import MISSING
+from funtools.io.dialect import MISSING, is_number
+from funtools.io.rows import Rows
 from funtools.io.scratch import scratch_file
 from funtools.io.segments import same_state, split_state, state_order
-from funtools.io.table import Rows, is_number
 
 NO_STATE = native.NO_STATE
 MAX_STATES = 250

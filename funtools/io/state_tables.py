@@ -13,6 +13,8 @@ from funtools.errors import DataError
 from funtools.feedback import listing
 from funtools.genome import Genome, chromosome_key, is_whole_number, sorted_genome
 from funtools.io.bed import first_column, parse_intervals, skip_bed_header
+from funtools.io.dialect import header_key, is_number
+from funtools.io.rows import Rows
 from funtools.io.state_parts import (
     FINEST_GRID,
     USUAL_BIN_SIZE,
@@ -24,7 +26,7 @@ from funtools.io.state_parts import (
     check_epigenomes,
     parse_states,
 )
-from funtools.io.table import Rows, TextTable, header_key, is_number
+from funtools.io.table import TextTable
 from funtools.io.variants import CHROM_NAMES
 
 _PLACE_NAMES = CHROM_NAMES, ("start", "chromstart"), ("end", "chromend", "stop")

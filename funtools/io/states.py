@@ -14,7 +14,8 @@ from funtools.arrays import Array, Bools, Ints
 from funtools.errors import DataError
 from funtools.feedback import listing, note, progress
 from funtools.genome import Genome, known_builds
-from funtools.io.files import StrPath, display_name, input_format
+from funtools.io.files import StrPath, display_name
+from funtools.io.inputs import input_format
 from funtools.io.segments import parse_segmentation, same_state
 from funtools.io.state_parts import (
     NO_STATE,

@@ -9,9 +9,9 @@ from funtools.arrays import Bools
 from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.io.covariates import ID_HEADINGS
-from funtools.io.dialect import MISSING, KnownNames
+from funtools.io.dialect import MISSING, KnownNames, is_number
 from funtools.io.files import StrPath
-from funtools.io.table import TextTable, is_number
+from funtools.io.table import TextTable
 
 _HEADINGS = ("status", "diagnosis", "case", "affected", "disease", "phenotype", "pheno", "pheno1", "group")
 _CONTROLS = {"control", "controls", "ctl", "ctrl", "unaffected", "healthy", "normal", "no", "false"}

@@ -20,8 +20,10 @@ from funtools.feedback import listing
 from funtools.genome import Genome
 from funtools.io.chunks import ChunkedArray, is_plain_gzip
 from funtools.io.datasets import CheckedFile, create_chunked, read_dataset, write_dataset
-from funtools.io.files import Room, StrPath, input_format, replacing, require_format
+from funtools.io.files import StrPath, require_format
+from funtools.io.inputs import input_format
 from funtools.io.kinds import SCHEMAS
+from funtools.io.outputs import Room, replacing
 from funtools.io.provenance import current_command
 from funtools.io.schema import Item, Mismatch, Rule, Schema
 from funtools.io.tsv import text_column

@@ -10,7 +10,8 @@ from funtools.bins import Grid, Window
 from funtools.feedback import note, progress
 from funtools.genome import Region
 from funtools.io.bigwig_writer import Batch, create_bigwig
-from funtools.io.files import BED_SUFFIXES, StrPath, open_output, require_format, text_suffix
+from funtools.io.files import BED_SUFFIXES, StrPath, require_format, text_suffix
+from funtools.io.outputs import open_output
 from funtools.io.tsv import format_header, format_rows, repeated
 from funtools.parallel import thread_map
 

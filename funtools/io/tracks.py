@@ -3,7 +3,8 @@
 from funtools.errors import DataError
 from funtools.io.bedgraph import BedGraph
 from funtools.io.bigwig import BigWig
-from funtools.io.files import StrPath, input_format
+from funtools.io.files import StrPath
+from funtools.io.inputs import input_format
 from funtools.io.signal import Signal
 from funtools.io.table import TextTable
 

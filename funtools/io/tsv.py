@@ -8,7 +8,8 @@ import numpy as np
 
 from funtools._native import text as native
 from funtools.arrays import Array, Columns
-from funtools.io.files import StrPath, open_output
+from funtools.io.files import StrPath
+from funtools.io.outputs import open_output
 from funtools.parallel import thread_map
 
 TABLE_FORMAT = ".6g"

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 from numpy.dtypes import StringDType
@@ -14,9 +13,11 @@ from funtools.feedback import listing, note
 from funtools.genome import MAX_POSITION, Genome, build_named_in, known_builds, merge_genomes
 from funtools.io.bed import chromosome_labels, parse_intervals, pool_chromosomes
 from funtools.io.chain import Chain
-from funtools.io.files import StrPath
+from funtools.io.dialect import is_number
+from funtools.io.files import StrPath, input_suffix
 from funtools.io.gwas_fields import VCF_FIELDS, VCF_WIDTH, name_vcf_fields, parse_log_p, with_vcf_fields
-from funtools.io.table import Rows, TextTable, is_number
+from funtools.io.rows import Rows
+from funtools.io.table import TextTable
 from funtools.io.tsv import text_column
 
 CHROM_NAMES = ("chrom", "chr", "chromosome", "chrom_hg19", "chrom_hg38", "seqnames", "chr_name", "chr_id")
@@ -184,7 +185,7 @@ def parse_variants(
 
 def _layout_of(table: TextTable) -> _Layout:
     first = table.first_row
-    suffix = Path(re.sub(r"\.(gz|bgz|xz|bz2|zst)$", "", table.name.lower())).suffix
+    suffix = input_suffix(table.name)
     commented = table.commented_header()
     if commented or not any(map(is_number, first[1:4])):
         if len(first) == 1 and _PLACED_ID.fullmatch(first[0]):

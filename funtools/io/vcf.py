@@ -10,10 +10,13 @@ import numpy as np
 from funtools._native.vcf import pack_genotypes
 from funtools.errors import DataError
 from funtools.genome import MAX_POSITION
-from funtools.io.files import StrPath, first_bytes, open_output
+from funtools.io.files import StrPath
+from funtools.io.inputs import first_bytes
+from funtools.io.outputs import open_output
 from funtools.io.plink import Panel, open_panel, parse_ids
+from funtools.io.rows import Rows
 from funtools.io.scratch import scratch_directory
-from funtools.io.table import Rows, TextTable
+from funtools.io.table import TextTable
 from funtools.io.tsv import format_rows, repeated, text_column, write_tsv
 
 _CHROM, _POS, _ID, _REF, _ALT, _FORMAT, _FIXED = 0, 1, 2, 3, 4, 8, 9

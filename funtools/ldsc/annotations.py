@@ -15,7 +15,8 @@ from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.genome import chromosome_key
 from funtools.io.annot import Annot, is_annot
-from funtools.io.files import StrPath, file_stem, save_if_piped
+from funtools.io.files import StrPath, file_stem
+from funtools.io.inputs import save_if_piped
 from funtools.io.origins import fingerprint_file, fingerprints_by_chromosome
 from funtools.io.plink import Panel
 from funtools.io.prefixes import existing, expand_prefix, split_name

@@ -12,7 +12,8 @@ import numpy as np
 from funtools.arrays import Array, Bools, Floats, Floats32, Ints
 from funtools.errors import DataError, UsageError
 from funtools.feedback import listing, note, progress
-from funtools.io.files import StrPath, display_name, file_stem, input_format
+from funtools.io.files import StrPath, display_name, file_stem
+from funtools.io.inputs import input_format
 from funtools.io.ldfiles import LdscFiles, LdSet, Part, read_ldcts
 from funtools.io.ldstore import StoredLd
 from funtools.io.prefixes import split_name

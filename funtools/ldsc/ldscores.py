@@ -13,8 +13,10 @@ from funtools.checkpoint import digest_of
 from funtools.errors import DataError
 from funtools.feedback import listing, note, progress
 from funtools.genome import ALL_CHROMOSOMES, autosomes
-from funtools.io.files import StrPath, open_output, refuse_overwriting_inputs, require_format
+from funtools.io.files import StrPath, require_format
+from funtools.io.inputs import refuse_overwriting_inputs
 from funtools.io.ldfiles import COMMON_MAF, RUN_SNPS, format_ld_header, format_ld_rows
+from funtools.io.outputs import open_output
 from funtools.io.plink import Panel
 from funtools.io.snps import Snps, chromosome_number, match_snps, read_snp_list
 from funtools.io.variants import Variants

@@ -10,8 +10,9 @@ import numpy as np
 from funtools.arrays import Array, Bools, Floats
 from funtools.errors import DataError
 from funtools.feedback import note
-from funtools.io.files import StrPath, input_format
+from funtools.io.files import StrPath
 from funtools.io.gwas import GwasFile, GwasRows
+from funtools.io.inputs import input_format
 from funtools.io.snps import AMBIGUOUS_PAIRS, NOT_A_BASE, Snps, allele_pairs, chromosome_names, match_snps
 from funtools.io.sumstats import Sumstats, read_stored_sumstats
 from funtools.io.table import TextTable

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 from funtools.errors import DataError, UsageError
-from funtools.io.files import StrPath, refuse_overwriting_inputs, require_format
+from funtools.io.files import StrPath, require_format
+from funtools.io.inputs import refuse_overwriting_inputs
 from funtools.io.store import open_store
 from funtools.merge.by_chromosome import merge_ld_scores
 from funtools.merge.by_states import merge_models

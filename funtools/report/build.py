@@ -9,7 +9,8 @@ from pathlib import Path
 
 from funtools.errors import DataError, UsageError
 from funtools.feedback import note, progress
-from funtools.io.files import StrPath, check_writable, open_output, replacing, text_suffix, together
+from funtools.io.files import StrPath, text_suffix
+from funtools.io.outputs import check_writable, open_output, replacing, together
 from funtools.report.canvas import FORMATS, rendered
 from funtools.report.charts import Section
 from funtools.report.page import Picture, page

@@ -11,9 +11,10 @@ import numpy as np
 from funtools.arrays import Array, Columns, Floats, Ints
 from funtools.errors import DataError
 from funtools.feedback import listing
-from funtools.io.dialect import is_total, whole_label
+from funtools.io.dialect import header_key, is_total, whole_label
+from funtools.io.rows import Rows
 from funtools.io.store import Store
-from funtools.io.table import Rows, TextTable, header_key
+from funtools.io.table import TextTable
 from funtools.io.tsv import format_rows, text_column
 
 HEAD_ROWS, HEAD_COLUMNS = 10, 24

@@ -11,10 +11,12 @@ from funtools import plugins
 from funtools.arrays import Columns
 from funtools.errors import DataError, UsageError
 from funtools.hmm.model import parameter_tables, read_model, track_columns
-from funtools.io.files import StrPath, display_name, input_format, save_if_piped
+from funtools.io.dialect import is_number
+from funtools.io.files import StrPath, display_name
+from funtools.io.inputs import input_format, save_if_piped
 from funtools.io.prefixes import split_name
 from funtools.io.store import open_store
-from funtools.io.table import TextTable, is_number
+from funtools.io.table import TextTable
 from funtools.io.tracks import open_signal
 from funtools.io.tsv import text_column
 from funtools.io.variants import Variants

@@ -18,7 +18,9 @@ from funtools.genome import Genome, Region
 from funtools.hmm.model import MAX_STATES
 from funtools.io.bed import Intervals, parse_intervals, pool_chromosomes
 from funtools.io.binned import BinnedTracks
+from funtools.io.dialect import header_key, is_number
 from funtools.io.files import BED_SUFFIXES, file_stem, text_suffix
+from funtools.io.rows import Rows
 from funtools.io.score_sources import Regions, SignalScores, Steps, steps_of
 from funtools.io.scores import UnpickedStates, open_scores
 from funtools.io.segments import (
@@ -32,7 +34,7 @@ from funtools.io.segments import (
 from funtools.io.signal import Signal
 from funtools.io.state_tracks import epigenome_of
 from funtools.io.store import Store
-from funtools.io.table import Rows, TextTable, header_key, is_number
+from funtools.io.table import TextTable
 from funtools.io.variants import CHROM_NAMES
 from funtools.marks import is_histone, parse_track_name
 from funtools.report.results import HEAD_COLUMNS, HEAD_ROWS, Head, StoredResult, words

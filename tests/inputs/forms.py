@@ -7,7 +7,7 @@ import random
 import re
 import zipfile
 
-from funtools.io.table import is_number
+from funtools.io.dialect import is_number
 
 
 class Table:

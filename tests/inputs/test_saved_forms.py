@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from funtools.io.dialect import is_number
 from funtools.io.files import file_stem
-from funtools.io.table import is_number
 from tests.inputs.cases import CASES
 from tests.inputs.conftest import holding, result_of, run
 from tests.inputs.forms import REFUSED, SAME_RESULT, Table

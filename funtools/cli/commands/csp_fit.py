@@ -49,7 +49,8 @@ def fit(
     from funtools.checkpoint import checkpoint_beside
     from funtools.csp.clusters import MAX_CLUSTERS, read_clusters
     from funtools.csp.fit import fit_patterns
-    from funtools.io.files import input_format, require_format
+    from funtools.io.files import require_format
+    from funtools.io.inputs import input_format
     from funtools.io.states import open_states
 
     require_format(output, "h5")

@@ -58,7 +58,7 @@ def export(
       funtools export scores.h5 --format hub --genome simulated -o hub
     """
     from funtools.io.binned import export_track
-    from funtools.io.files import together
+    from funtools.io.outputs import together
     from funtools.io.store import open_store
     from funtools.io.tsv import write_tsv
 

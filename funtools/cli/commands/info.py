@@ -24,7 +24,7 @@ def info(
       funtools info model.h5
     """
     from funtools.describe import as_json_text, as_plain_text, describe
-    from funtools.io.files import open_output
+    from funtools.io.outputs import open_output
 
     facts = describe(file)
     with open_output(output) as out:

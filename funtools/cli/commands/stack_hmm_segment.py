@@ -48,7 +48,9 @@ def segment(
     from funtools.hmm.cohort import open_cohort
     from funtools.hmm.layout import Layout
     from funtools.hmm.model import read_model
-    from funtools.io.files import check_writable, refuse_overwriting_inputs, require_format, together, written
+    from funtools.io.files import require_format
+    from funtools.io.inputs import refuse_overwriting_inputs
+    from funtools.io.outputs import check_writable, together, written
     from funtools.io.scratch import scratch_directory
     from funtools.io.segmentout import write_browser_bed, write_posterior_table, write_segments
     from funtools.io.store import open_store

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from funtools.arrays import Array, Columns
 from funtools.enrich.jaccard import cluster_order
 from funtools.hmm.model import tracks_named
-from funtools.io.table import header_key
+from funtools.io.dialect import header_key
 from funtools.marks import standard_mark
 from funtools.report.canvas import (
     INK,
