@@ -1,14 +1,13 @@
 """ChromHMM's files, for counts, calls, models, segmentations and posteriors."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from funtools.arrays import Array
-from funtools.bins import Window
 from funtools.errors import DataError
 from funtools.feedback import note, progress
 from funtools.hmm.cohort import Cohort, Column, stored_cohort, whole_windows
@@ -22,7 +21,7 @@ from funtools.io.store import Store
 from funtools.io.tsv import format_header, format_rows
 from funtools.parallel import thread_map
 
-_ROWS = 4096
+_ROWS = 4000  # Transposing rows whose length is a power of two thrashes the cache.
 
 
 def export(store: Store, directory: Path) -> None:
@@ -64,27 +63,32 @@ def _write_matrix(
     names: list[str],
     columns: Sequence[Column | None],
 ) -> None:
-    def lines(window: Window) -> list[bytes]:
-        values = np.array([cohort.read(column, window) for column in columns])
-        parts = np.split(values, range(_ROWS, values.shape[1], _ROWS), axis=1)
+    def lines(tracks: list[Array]) -> bytes:
+        values = np.array(tracks)
         if suffix == "binary":
-            return list(map(_digit_lines, parts))
+            return _digit_lines(values)
         if (values < 0).any():
             raise DataError(
                 f"{cell} has negative signal on {chrom}, which ChromHMM cannot take; correct it first"
             )
-        missing = -1 if suffix == "signal" else 0
-        return [format_rows(list(np.nan_to_num(part, nan=missing)), ".9g") for part in parts]
+        return format_rows(list(np.nan_to_num(values, nan=-1 if suffix == "signal" else 0)), ".9g")
+
+    def blocks() -> Iterator[list[Array]]:
+        """A window at a time, since one of thousands of tracks takes hundreds of megabytes."""
+        for window in whole_windows(cohort.grid, [chrom]):
+            tracks = [cohort.read(column, window) for column in columns]
+            for first in range(0, window.stop - window.start, _ROWS):
+                yield [track[first : first + _ROWS] for track in tracks]
 
     with open_output(directory / _file_name(cell, chrom, f"{suffix}.txt.gz")) as out:
         out.write(format_header([cell, chrom]) + format_header(names))
-        for blocks in thread_map(lines, whole_windows(cohort.grid, [chrom])):
-            out.writelines(blocks)
+        out.writelines(thread_map(lines, blocks()))
 
 
 def _digit_lines(values: Array) -> bytes:
-    text = np.full((values.shape[1], 2 * len(values)), ord("\t"), np.uint8)
-    text[:, ::2], text[:, -1] = values.T + ord("0"), ord("\n")
+    """Each call and the byte after it are written as one 16-bit number."""
+    text = values.T.astype("<u2", order="C")
+    text += np.frombuffer(b"0\t" * (len(values) - 1) + b"0\n", "<u2")
     return text.tobytes()
 
 
