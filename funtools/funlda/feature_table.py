@@ -13,7 +13,7 @@ from funtools.io.dialect import header_key, is_number
 from funtools.io.rows import Rows as TextRows
 from funtools.io.rows import pool_labels
 from funtools.io.table import TextTable
-from funtools.io.tsv import text_column, unique_names
+from funtools.io.tsv import unique_names
 from funtools.io.variants import CHROM_NAMES, ID_NAMES, POS_NAMES
 from funtools.marks import standard_marks
 
@@ -71,7 +71,7 @@ def read_feature_table(
         return (
             rows.matrix(numeric, missing=True),
             (codes, labels),
-            [text_column(rows.strings(each)) for each in others],
+            [rows.texts(each) for each in others],
         )
 
     matrices, labels, texts = zip(*table.map_blocks(parse), strict=True)

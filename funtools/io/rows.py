@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NoReturn, Protocol
 
 import numpy as np
+from numpy.dtypes import StringDType
 
 from funtools._native import text as native
 from funtools.arrays import Array, Bools, Floats, Ints
@@ -14,6 +15,7 @@ from funtools.io import dialect
 
 MAX_KEY_BYTES = 1 << 10
 _SAMPLE = 20
+_SHORT_BYTES = 64
 
 
 def pool_labels(parts: Iterable[tuple[Ints, Sequence[str]]]) -> tuple[Ints, list[str]]:
@@ -109,6 +111,12 @@ class Rows:
     def strings(self, column: int) -> list[str]:
         fields = native.gather_strings(self.text, self.bounds[:, column])
         return list(map(unquoted, fields)) if b'"' in self.text else fields
+
+    def texts(self, column: int) -> Array:
+        """As NumPy's own strings: an rsID takes 16 bytes, a quarter of what a Python string does."""
+        is_short = np.diff(self.bounds[:, column]).max(initial=0) <= _SHORT_BYTES
+        is_plain = is_short and self.text.isascii() and b'"' not in self.text
+        return np.asarray(self.keys(column) if is_plain else self.strings(column), StringDType())
 
     def keys(self, column: int) -> Array:
         """Short fields as fixed-width bytes: the quick form for sorting and joining millions of IDs."""

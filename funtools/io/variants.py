@@ -26,7 +26,6 @@ POS_NAMES = (
     *("chr_pos", "bp_hg19", "bp_hg38"),
 )
 ID_NAMES = ("id", "rsid", "rs", "snp", "rs_id", "variant_id", "snpid", "snp_id", "markername", "name", "snps")
-_SHORT_ID = 64
 _PLACED_ID = re.compile(r"([^:_]+)[:_](\d{1,10})(?:[:_].*)?")
 
 
@@ -230,7 +229,7 @@ def _parse_block(layout: _Layout, extra: dict[str, int], numeric: Collection[str
             )
     else:
         codes, chromosomes, positions = _parse_places(rows, layout.chrom, layout.pos)
-    ids = np.zeros(len(rows), StringDType()) if layout.id is None else _parse_ids(rows, layout.id)
+    ids = np.zeros(len(rows), StringDType()) if layout.id is None else rows.texts(layout.id)
     ids[ids == ""] = "NA"
     kept = {
         name: rows.numbers(column, missing=True) if name in numeric else text_column(rows.strings(column))
@@ -240,13 +239,6 @@ def _parse_block(layout: _Layout, extra: dict[str, int], numeric: Collection[str
     if "log_p" in extra:
         kept["log_p"] = parse_log_p(rows, extra["log_p"])
     return Variants(rows.table.name, chromosomes, codes, positions, ids, extra=kept, lengths=lengths)
-
-
-def _parse_ids(rows: Rows, column: int) -> Array:
-    """NumPy's own strings: an rsID takes 16 bytes, a quarter of what a Python string does."""
-    is_short = np.diff(rows.bounds[:, column]).max(initial=0) <= _SHORT_ID
-    is_plain = is_short and rows.text.isascii() and b'"' not in rows.text
-    return np.asarray(rows.keys(column) if is_plain else rows.strings(column), StringDType())
 
 
 def _parse_places(rows: Rows, chrom: int, pos: int) -> tuple[Ints, list[str], Ints]:
