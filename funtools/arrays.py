@@ -27,6 +27,19 @@ def joined_ranges(firsts: Ints, counts: Ints) -> Ints:
     return np.arange(counts.sum()) + np.repeat(firsts - np.cumsum(counts) + counts, counts)
 
 
+def distinct(values: Array) -> Array:
+    """`np.unique` by sorting. Unless asked for counts it hashes integers, up to 100 times as slowly."""
+    return np.unique(values, return_counts=True)[0]
+
+
+def is_among(values: Ints, others: Ints) -> Bools:
+    """`np.isin`, which would hash them too."""
+    ordered = np.sort(others)
+    if not len(ordered):
+        return np.zeros(values.shape, bool)
+    return ordered.take(ordered.searchsorted(values), mode="clip") == values
+
+
 def word_count(flags: int) -> int:
     return -(-flags // 64)
 

@@ -39,7 +39,8 @@ def match_states(first: Model, second: Model) -> Columns:
     A state of `first` that finds no partner has NaN.
     """
     places = {name.casefold(): column for column, name in enumerate(second.names)}
-    shared = [column for column, name in enumerate(first.names) if name.casefold() in places]
+    keys = [name.casefold() for name in first.names]
+    shared = [column for column, key in enumerate(keys) if key in places]
     if len(shared) < 3:
         raise DataError(
             f"the models share {len(shared)} tracks ({listing(first.names, 3)} against "
@@ -47,7 +48,7 @@ def match_states(first: Model, second: Model) -> Columns:
         )
     if len(shared) < max(len(first.names), len(second.names)):
         note(f"comparing the {len(shared):,} tracks that both models have")
-    theirs = [places[first.names[column].casefold()] for column in shared]
+    theirs = [places[keys[column]] for column in shared]
     correlations = spearman(first.emissions[:, shared], second.emissions[:, theirs])
     # Rank correlations tie often, and rounding must not decide between them.
     free = np.nan_to_num(correlations.round(12), nan=-np.inf)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from funtools.arrays import Columns, Floats, Ints
+from funtools.arrays import Columns, Floats, Ints, distinct, is_among
 from funtools.association.genotypes import Genotypes
 from funtools.association.patterns import Phenotypes, join_tracks
 from funtools.association.scan import Hits, scan
@@ -32,7 +32,7 @@ def eqtl_overlap(
     engine, measured = expression.linear_model(), genotypes.people(expression.columns)
     known = {track.sample.casefold() for track in model.tracks}
     everyone = panel.select([name for name in panel.samples if name.casefold() in known])
-    listed = np.isin(genotypes.rows, genotypes.find(gqtls))
+    listed = is_among(genotypes.rows, genotypes.find(gqtls))
     if listed.all():
         raise DataError(f"{panel.name} has only the gQTLs; give all variants, so that others can be drawn")
     genes = int((~np.isnan(engine.squares)).sum())
@@ -45,11 +45,11 @@ def eqtl_overlap(
             continue
         drawn = pool[matched_draws(frequencies[chosen], frequencies[pool], draws, rng)]
         sets = genotypes.rows[np.vstack([chosen, drawn])]
-        hits, _ = scan(measured, engine, ALPHA / (genes * len(chosen)), np.unique(sets), maf=0)
+        hits, _ = scan(measured, engine, ALPHA / (genes * len(chosen)), distinct(sets), maf=0)
         hits = hits[np.lexsort((hits.rows, hits.log_p.round(9)))]
         eqtls, egenes = np.array([_count_eqtls(hits, rows) for rows in sets]).T
         above, p = (eqtls[1:] < eqtls[0]).mean(), (eqtls >= eqtls[0]).mean()
-        passing = np.isin(sets, hits.rows).sum(axis=1)
+        passing = is_among(sets, hits.rows).sum(axis=1)
         best = eqtls[0], egenes[0], eqtls[1:].mean(), above, p
         results.append((name, len(chosen), *best, passing[0], passing[1:].mean()))
     names = (
@@ -79,7 +79,7 @@ def matched_draws(wanted: Floats, pool: Floats, draws: int, rng: np.random.Gener
 
 def _count_eqtls(best_first: Hits, rows: Ints) -> tuple[int, int]:
     """How many of `rows` are some gene's best variant among them, and for how many genes."""
-    inside = np.flatnonzero(np.isin(best_first.rows, rows))
+    inside = np.flatnonzero(is_among(best_first.rows, rows))
     best = inside[np.unique(best_first.phenotypes[inside], return_index=True)[1]]
     return len(np.unique(best_first.rows[best])), len(best)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from funtools._native.scan import centre
-from funtools.arrays import Floats, Ints
+from funtools.arrays import Floats, Ints, distinct, is_among
 from funtools.errors import DataError, UsageError
 from funtools.feedback import listing, note
 from funtools.genome import ALL_CHROMOSOMES, autosomes, chromosome_key
@@ -64,7 +64,7 @@ class Genotypes:
         """The distinct rows at the variants' positions; with their alleles too, where they state those."""
         numbers = np.array([self.chromosomes.get(chromosome_key(name), -1) for name in variants.chromosomes])
         wanted = numbers[variants.codes] << _POSITION_BITS | variants.positions
-        found = np.flatnonzero(np.isin(self.places, wanted[variants.positions > 0]))
+        found = np.flatnonzero(is_among(self.places, wanted[variants.positions > 0]))
         if len(found) and _ALLELE_COLUMNS.keys() <= variants.extra.keys():
             theirs = zip(wanted, *(variants.extra[key] for key in _ALLELE_COLUMNS), strict=True)
             listed = {(at, _alleles(one, other)) for at, ones, other in theirs for one in ones.split(",")}
@@ -76,7 +76,7 @@ class Genotypes:
                 f"{self.panel.name} has none of the variants of {variants.source}; "
                 "check that both are of one build, or lift the list with --chain"
             )
-        matched, asked = len(np.unique(self.places[found])), len(np.unique(wanted))
+        matched, asked = len(distinct(self.places[found])), len(distinct(wanted))
         note(f"{self.panel.name} has {matched:,} of the {asked:,} positions in {variants.source}")
         return self.rows[found]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from funtools.arrays import Columns, Floats, Ints
+from funtools.arrays import Columns, Floats, Ints, distinct
 from funtools.association.genotypes import Genotypes
 from funtools.association.patterns import Phenotypes, join, phenotype_columns, shuffles, singleton_states
 from funtools.association.ranks import mann_whitney_log_p
@@ -115,15 +115,15 @@ def find_gqtls(
     rounds, states = hits.phenotypes // count, hits.phenotypes % model.states
     singleton = singleton_states(model)
 
-    def distinct(groups: Ints, size: int) -> tuple[Ints, Floats]:
+    def count_variants(groups: Ints, size: int) -> tuple[Ints, Floats]:
         """The variants of each group of states: real, and the mean under permutation."""
         cells, rows = (permutations + 1) * size, len(study.genotypes.panel)
-        pairs = np.unique((rounds * size + groups) * rows + hits.rows)
+        pairs = distinct((rounds * size + groups) * rows + hits.rows)
         counts = np.bincount(pairs // rows, minlength=cells).reshape(-1, size)
         return counts[0], counts[1:].mean(axis=0) if permutations else np.full(size, np.nan)
 
-    overall, by_state = distinct(0 * states, 1), distinct(states, model.states)
-    plain = [counts[:1] for counts in distinct(singleton[states].astype(int), 2)]
+    overall, by_state = count_variants(0 * states, 1), count_variants(states, model.states)
+    plain = [counts[:1] for counts in count_variants(singleton[states].astype(int), 2)]
     summary: Columns = {
         "gqtls": overall[0],
         "permuted": overall[1],
@@ -161,7 +161,7 @@ def replicate(
     orders = shuffles(marks, permutations, np.random.default_rng(study.seed))
     for each, own_orders in zip(marks, orders, strict=True):
         panel = study.genotypes.people(each.columns)
-        for block in panel.blocks(np.unique(hits.rows)):
+        for block in panel.blocks(distinct(hits.rows)):
             dosages = panel.dosages(block)
             for number, order in enumerate([slice(None), *own_orders]):
                 explained[number] += np.nansum(each.linear_model(each.values[:, order]).fit(dosages).r ** 2)

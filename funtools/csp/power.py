@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from funtools.arrays import Columns, Floats, Ints
+from funtools.arrays import Columns, Floats, Ints, distinct
 from funtools.csp.assign import note_uncovered
 from funtools.csp.enrich import stack_traits
 from funtools.csp.predictor import Predictor
@@ -65,7 +65,7 @@ class _Gwas:
         firsts = np.searchsorted(sites, sites[causal] - design.distance)
         lasts = np.searchsorted(sites, sites[causal] + design.distance, "right")
         # Only variants this near can count, so only theirs are simulated.
-        near = np.unique(np.concatenate(list(map(np.arange, firsts, lasts))))
+        near = distinct(np.concatenate(list(map(np.arange, firsts, lasts))))
         own = np.searchsorted(near, causal)
         effects = rng.normal(design.effect, design.effect_sd, len(causal)) * rng.choice([-1, 1], len(causal))
         z = rng.normal(size=len(near))

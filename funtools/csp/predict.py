@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import betaln, logit
 from threadpoolctl import threadpool_limits
 
-from funtools.arrays import Array, Bools, Columns, Floats, Floats32, Ints
+from funtools.arrays import Array, Bools, Columns, Floats, Floats32, Ints, distinct
 from funtools.checkpoint import Checkpoint
 from funtools.csp.enrich import stack_traits
 from funtools.csp.model import Model
@@ -227,7 +227,7 @@ class Training:
             if not self._cases:
                 raise DataError(f"{problem}; give more variants")
             note(f"leaving out {problem}")
-        used = np.unique(np.concatenate([cases.variants for cases in self._cases.values()]))
+        used = distinct(np.concatenate([cases.variants for cases in self._cases.values()]))
         with threadpool_limits(1):
             self._features = _Features(model, study, used, np.random.default_rng([seed, 3]))
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from funtools.arrays import Array, Bools, Columns, Ints
+from funtools.arrays import Array, Bools, Columns, Ints, distinct
 from funtools.csp.assign import note_uncovered
 from funtools.csp.linkage import Clusters, Leads, Linkage
 from funtools.csp.matching import Annotation, Strata, cells_of, draw_like
@@ -159,7 +159,7 @@ def build_study(
     null_frequencies = linkage.frequencies(pool.rows[background.leads])
     null_cells = cells_of(annotation.at(pool.sites[background.leads]), null_frequencies, background.sizes)
     strata = Strata(null_cells * (null is None))
-    sites = np.unique(np.concatenate([found.sites for found in [background, *clustered.values()]]))
+    sites = distinct(np.concatenate([found.sites for found in [background, *clustered.values()]]))
 
     def loci(found: Clusters, cells: Ints) -> Loci:
         return Loci(np.searchsorted(sites, found.sites), found.clusters, strata.of(cells))
@@ -215,7 +215,7 @@ def locus_reach(states: States, sites: Ints) -> int:
 
     A catalogue lists many leads at a strong locus. They share its chromatin even where their r^2 is modest.
     """
-    spacing = states.position_count * states.bin_size / max(len(np.unique(sites[states.covers(sites)])), 1)
+    spacing = states.position_count * states.bin_size / max(len(distinct(sites[states.covers(sites)])), 1)
     return int(min(_LOCUS_PART_OF_SPACING * spacing, _WIDEST_LOCUS))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from funtools.arrays import Array, Bools, Columns, Ints, joined_ranges
+from funtools.arrays import Array, Bools, Columns, Ints, distinct, joined_ranges
 from funtools.enrich.results import SIGNIFICANT, p_columns, quotient, select_rows
 from funtools.enrich.tails import binomial_log_tail, hypergeometric_log_tail
 from funtools.enrich.tracks import centres_of
@@ -202,7 +202,7 @@ def region_enrichment(
         return before[passed] - (np.append(0, highs)[passed] - keys).clip(min=0)
 
     points = _keys(regions.chromosomes, regions.codes, (centres_of(regions) - 1).clip(min=0), genome)
-    points = np.unique(points[(regions.positions > 0) & (points >= 0)])
+    points = distinct(points[(regions.positions > 0) & (points >= 0)])
     points = points[bases_before(points + 1) > bases_before(points)]
     firsts, lasts = points.searchsorted(starts), points.searchsorted(ends)
     if not (lasts > firsts).any():

@@ -5,7 +5,7 @@ from math import nan
 
 import numpy as np
 
-from funtools.arrays import Array, Floats
+from funtools.arrays import Array, Floats, distinct
 from funtools.errors import DataError
 from funtools.genome import is_whole_number
 from funtools.io.dialect import is_number
@@ -71,7 +71,7 @@ def read_model_text(path: StrPath, most_states: int) -> ModelText:
 def _fill(rows: Rows, kind: str, shape: tuple[int, ...], index: list[Array], column: int) -> Floats:
     """An array of probabilities, from lines that give each entry once."""
     size = np.prod(shape, dtype=object)
-    if len(rows) != size or len(np.unique(np.ravel_multi_index(index, shape))) != size:
+    if len(rows) != size or len(distinct(np.ravel_multi_index(index, shape))) != size:
         raise DataError(
             f"{rows.table.name} needs {size:,} distinct {kind} lines and has {len(rows):,} in all; "
             "copy or write it again"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from funtools.arrays import Floats32, Ints
+from funtools.arrays import Floats32, Ints, is_among
 from funtools.bins import WINDOW_BINS
 from funtools.errors import DataError, UsageError
 from funtools.feedback import listing, note
@@ -217,7 +217,7 @@ def _open_track(path: str, states: str | None) -> Source:
         return SignalScores(open_signal(path))
     regions = Regions(intervals, table.name)
     covered = (intervals.ends - intervals.starts).sum()
-    abutting = np.isin(intervals.ends, intervals.starts).mean() if 1 < len(labels) <= _MOST_STATES else 0
+    abutting = is_among(intervals.ends, intervals.starts).mean() if 1 < len(labels) <= _MOST_STATES else 0
     if (
         abutting > 0.5
         and covered <= sum(regions.genome.lengths.values())
