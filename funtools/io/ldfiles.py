@@ -3,9 +3,10 @@
 import os
 import re
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -221,14 +222,16 @@ def read_ldcts(path: str) -> list[tuple[str, list[str]]]:
             table.separator = " "
         rows = table.read(width=_MOST_WORDS, fewest=1)
 
+    @cache
+    def names_in(folder: str) -> list[str]:
+        return sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+
     def resolve(prefix: str) -> str:
         beside = os.path.join(os.path.dirname(path), prefix)
         folder, start = os.path.split(beside.partition("@")[0])
-        return (
-            beside
-            if os.path.isdir(folder) and any(n.startswith(start) for n in os.listdir(folder))
-            else prefix
-        )
+        names = names_in(folder)
+        first = bisect_left(names, start)
+        return beside if first < len(names) and names[first].startswith(start) else prefix
 
     # The prefixes run to the end of the line, since a path may hold a blank.
     joint = " " if table.separator == " " else ","
