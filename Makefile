@@ -3,6 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 DEV_TOOLS := .venv/.dev-tools
 NATIVE := $(wildcard csrc/* funtools/_native/*.pyx)
+PYTEST_OPTIONS := -q -n auto --maxprocesses 8 --dist loadfile
 
 .PHONY: demo test sanitize fuzz lint man bench clean
 
@@ -13,11 +14,11 @@ demo: $(INSTALLED)
 	head demo/variants.tsv
 
 test: $(DEV_TOOLS)
-	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile
+	$(BIN)/pytest $(PYTEST_OPTIONS)
 
 # A sanitizer's report goes to the process's own stderr, which pytest must leave alone.
 sanitize: $(DEV_TOOLS)
-	scripts/sanitize.sh $(BIN)/python -m pytest -q --capture=sys
+	scripts/sanitize.sh $(BIN)/python -m pytest $(PYTEST_OPTIONS) --capture=sys
 
 # Longer, and from another seed: make fuzz MINUTES=60 SEED=2
 MINUTES ?= 10
