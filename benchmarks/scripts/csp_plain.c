@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { C = 50, K = 5, MOST_N = 256, MOST_S = 32, ANNEALING = 50, ROUNDS = 60 };
+enum { C = 50, K = 5, MOST_N = 2048, MOST_S = 32, ANNEALING = 50, ROUNDS = 60 };
 
 static double by_state[MOST_S][MOST_N + 2], by_size[MOST_N + 2];
 static int groups[C][MOST_N], sizes[C][K], occupancy[C];
