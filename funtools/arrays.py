@@ -1,5 +1,6 @@
 """Short names for array types, and the array layouts that several methods use."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,14 @@ Floats32 = NDArray[np.float32]
 
 Columns = dict[str, Array]
 """A table: equal-length columns, in order. NaN and masked values mean "no value"."""
+
+
+def select_rows(table: Mapping[str, Array], rows: Array | slice) -> Columns:
+    return {name: column[rows] for name, column in table.items()}
+
+
+def stack_rows(tables: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from funtools.arrays import Columns
+from funtools.arrays import Columns, stack_rows
 from funtools.association.ranks import median, spearman
 from funtools.errors import DataError
 from funtools.feedback import listing, note
@@ -30,7 +30,7 @@ def compare_files(first: StrPath, second: StrPath, states: int | None = None) ->
             f"median Spearman correlation {median(part['spearman']):.3f}"
         )
         parts.append(part)
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return stack_rows(parts)
 
 
 def match_states(first: Model, second: Model) -> Columns:

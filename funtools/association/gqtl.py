@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from funtools.arrays import Columns, Floats, Ints, distinct
+from funtools.arrays import Columns, Floats, Ints, distinct, select_rows
 from funtools.association.genotypes import Genotypes
 from funtools.association.patterns import Phenotypes, join, phenotype_columns, shuffles, singleton_states
 from funtools.association.ranks import mann_whitney_log_p
@@ -87,7 +87,7 @@ class Gqtls:
         hits = self.hits
         rows, places = np.unique(hits.rows, return_inverse=True)
         markers = panel.markers_at(rows)
-        variants = {name: values[places] for name, values in markers.variants(panel.name).columns().items()}
+        variants = select_rows(markers.variants(panel.name).columns(), places)
         names, flags = phenotype_columns(model, self.marks, hits.phenotypes)
         alleles = text_column(markers.alleles)
         return {

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from funtools.arrays import Columns
+from funtools.arrays import Columns, select_rows
 from funtools.association.features import FDR, Associations, rows_by_key
 from funtools.association.patterns import state_numbers
 from funtools.errors import DataError
@@ -78,7 +78,7 @@ def find_regulators(
         "fdr": p_column(found.log_fdr[cells]),
     }
     note(f"{len(set(gene))} candidate regulators, {len(set(gene[same]))} with one state for both")
-    return {name: values[order] for name, values in table.items()}
+    return select_rows(table, order)
 
 
 def _best_evidence(found: Associations, gene: int, state: int) -> tuple[int, int]:

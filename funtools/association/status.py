@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from funtools.arrays import Bools, Columns, Floats, Ints
+from funtools.arrays import Bools, Columns, Floats, Ints, stack_rows
 from funtools.association.linear import LinearModel
 from funtools.association.patterns import Phenotypes, join, phenotype_columns
 from funtools.association.ranks import centred_ranks, mann_whitney_log_p, mann_whitney_z
@@ -38,7 +38,7 @@ def compare_cases(
     with threadpool_limits(1, "blas"):
         parts = list(thread_map(lambda n: _test(marks[n], ranks[n], status.cases), range(len(marks))))
         null = np.sort(_largest_z(marks, ranks, status.cases, permutations, seed))
-    found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    found = stack_rows(parts)
     tested, fitted = ~np.isnan(found["z"]), ~np.isnan(found["beta"])
     reached = permutations - null.searchsorted(found["z"] * (1 - 1e-12))
     logistic_log_p = normal_log_p(found["beta"] / found["se"], two_sided=True)

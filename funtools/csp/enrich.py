@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from funtools._native import csp_traits as native
-from funtools.arrays import Array, Bools, Columns, Floats, Ints
+from funtools.arrays import Array, Bools, Columns, Floats, Ints, stack_rows
 from funtools.csp.anneal import temperatures
 from funtools.csp.equations import log_two_groups
 from funtools.csp.model import Model
@@ -89,7 +89,7 @@ def enrich_traits(
 def stack_traits(traits: Iterable[str], parts: list[Columns]) -> Columns:
     """A table per trait as one table, with a first column `trait`."""
     lengths = [len(next(iter(part.values()))) for part in parts]
-    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    columns = stack_rows(parts)
     return {"trait": np.repeat(text_column([*traits]), lengths), **columns}
 
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from scipy.special import expit
 
-from funtools.arrays import Array, Columns, Floats, Floats32
+from funtools.arrays import Array, Columns, Floats, Floats32, select_rows
 from funtools.csp.assign import note_uncovered
 from funtools.csp.model import PREDICTOR_KIND, Model
 from funtools.csp.study import choose_traits
@@ -52,7 +52,7 @@ class Predictor:
     def only(self, wanted: Sequence[str]) -> "Predictor":
         """With these traits alone; all if none are named."""
         kept = np.isin(self.accuracy["trait"], choose_traits(self.traits, wanted, self.patterns.source))
-        return replace(self, accuracy={name: column[kept] for name, column in self.accuracy.items()})
+        return replace(self, accuracy=select_rows(self.accuracy, kept))
 
     def logits(self, states: States, variants: Variants, leave_out: bool = False) -> Floats32:
         """Traits x variants; NaN where there are no states.

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from funtools.arrays import Array, Floats, Floats32, Ints
-from funtools.enrich.results import Tables, p_columns, pair_columns, quotient, select_rows
+from funtools.arrays import Array, Floats, Floats32, Ints, select_rows
+from funtools.enrich.results import Tables, p_columns, pair_columns, quotient
 from funtools.enrich.tracks import FUNCTIONAL, map_variants
 from funtools.errors import DataError
 from funtools.feedback import listing, note

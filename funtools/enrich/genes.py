@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from funtools.arrays import Array, Bools, Columns, Ints, distinct, joined_ranges
-from funtools.enrich.results import SIGNIFICANT, p_columns, quotient, select_rows
+from funtools.arrays import Array, Bools, Columns, Ints, distinct, joined_ranges, select_rows
+from funtools.enrich.results import SIGNIFICANT, p_columns, quotient
 from funtools.enrich.tails import binomial_log_tail, hypergeometric_log_tail
 from funtools.enrich.tracks import centres_of
 from funtools.errors import DataError

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from funtools._native.motifs import LONGEST
-from funtools.arrays import Array, Columns, Floats, Ints
-from funtools.enrich.results import SIGNIFICANT, p_columns, pair_columns, quotient, select_rows
+from funtools.arrays import Array, Columns, Floats, Ints, select_rows
+from funtools.enrich.results import SIGNIFICANT, p_columns, pair_columns, quotient
 from funtools.enrich.scanner import Matrix, Scanner, weight_matrix
 from funtools.enrich.sequence import SegmentedSequence, segmented_sequence
 from funtools.enrich.tails import hypergeometric_log_tail

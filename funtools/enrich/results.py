@@ -35,10 +35,6 @@ def pair_columns(**axes: Sequence[str] | Array) -> Columns:
     return {outer: np.repeat(rows, len(columns)), inner: np.tile(columns, len(rows))}
 
 
-def select_rows(table: Columns, rows: Array) -> Columns:
-    return {name: column[rows] for name, column in table.items()}
-
-
 def central_interval(resamples: Floats) -> Floats:
     """The 2.5th and 97.5th percentiles along the last axis, which become the first. NaN is passed over."""
     ordered = np.sort(resamples, axis=-1)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from funtools.arrays import Array, Ints
+from funtools.arrays import Array, Ints, select_rows
 from funtools.example.tissues import GENOME, TISSUES
 from funtools.io.states import join_runs
 from funtools.io.tsv import write_tsv
@@ -62,7 +62,7 @@ def _write_variants(folder: Path, markers: Variants, homes: Array, rng: np.rando
     odds = [np.cumsum(np.where(homes[order] == tissue, 30, 1)) for tissue in traits.values()]
     steps = (np.arange(50) + 0.5) / 50
     leads = np.concatenate([np.sort(order[np.searchsorted(part, steps * part[-1])]) for part in odds])
-    catalog = {name: column[leads] for name, column in markers.columns().items()}
+    catalog = select_rows(markers.columns(), leads)
     write_tsv(folder / "catalog.tsv", catalog | {"trait": np.repeat([*traits], 50)})
 
     first = np.flatnonzero(homes == "liver")[0]

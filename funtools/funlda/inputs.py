@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 
+from funtools.arrays import select_rows
 from funtools.bins import Grid
 from funtools.errors import DataError, UsageError
 from funtools.feedback import listing, note
@@ -205,7 +206,7 @@ def _pick_rows(table: FeatureTable, tissue: str | None) -> FeatureTable:
     ((old, new),) = _pick(table.rows.tissues, tissue).items()
     numbers = dict(table.rows.by_tissue())[old]
     rows = replace(table.rows[numbers], tissues=[new if name == old else name for name in table.rows.tissues])
-    return FeatureTable(rows, {name: column[numbers] for name, column in table.columns.items()})
+    return FeatureTable(rows, select_rows(table.columns, numbers))
 
 
 def _open_tracks(

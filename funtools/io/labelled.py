@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from funtools.arrays import Array, Bools, Floats
+from funtools.arrays import Array, Bools, Floats, select_rows
 from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.io.dialect import MISSING, header_key, is_number
@@ -50,7 +50,7 @@ def read_labelled(
     labels, known = _parse_labels(texts, positive, f"{table.name}, column {label}")
     if variants is not None:
         variants = variants.select(known) if chain is None else lift_intervals(variants.select(known), chain)
-    return Labelled(labels[known], {name: values[known] for name, values in columns.items()}, variants)
+    return Labelled(labels[known], select_rows(columns, known), variants)
 
 
 def _read_columns(table: TextTable, label: str, scores: Sequence[str]) -> tuple[Array, dict[str, Floats]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.dtypes import StringDType
 
-from funtools.arrays import Array, Columns, Growing, Ints
+from funtools.arrays import Array, Columns, Growing, Ints, select_rows
 from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.genome import MAX_POSITION, Genome, build_named_in, known_builds, merge_genomes
@@ -76,7 +76,7 @@ class Variants:
             codes=self.codes[rows],
             positions=self.positions[rows],
             ids=self.ids[rows],
-            extra={name: column[rows] for name, column in self.extra.items()},
+            extra=select_rows(self.extra, rows),
             lengths=None if self.lengths is None else self.lengths[rows],
         )
 

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from funtools.arrays import Array, Bools, Floats
+from funtools.arrays import Array, Bools, Floats, select_rows
 from funtools.errors import DataError
 from funtools.feedback import note
 from funtools.io.files import StrPath
@@ -57,7 +57,7 @@ class _Kept:
         if kept.all():
             return replace(self, tally=tally)
         rows = np.flatnonzero(kept)
-        return _Kept(self.snps[rows], {role: column[rows] for role, column in self.values.items()}, tally)
+        return _Kept(self.snps[rows], select_rows(self.values, rows), tally)
 
 
 def munge(path: StrPath, options: MungeOptions | None = None) -> Sumstats:

@@ -205,6 +205,11 @@ def key(
         text.set_text(short(name, 60))
 
 
+def is_dark(colours: Array) -> Array:
+    """Whether text on these RGB or RGBA colours should be white."""
+    return colours[..., :3] @ [0.3, 0.59, 0.11] < 0.5
+
+
 def line_style(number: int) -> dict[str, Any]:
     """Neighbours differ in both colour and dashes."""
     return {"color": COLOURS[number % len(COLOURS)], "linestyle": _DASHES[number % len(_DASHES)]}

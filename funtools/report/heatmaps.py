@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from funtools.arrays import Array
-from funtools.report.canvas import INK, PALE, key, panel, short
+from funtools.report.canvas import INK, PALE, is_dark, key, panel, short
 from funtools.report.names import Side
 from funtools.report.numbers import MINUS, largest
 
@@ -95,7 +95,7 @@ def heat_map(
     image = paint(axes, values, scale)
     rows.draw(axes, "left")
     columns.draw(axes, "bottom")
-    dark = image.to_rgba(values.clip(scale.low, scale.high))[..., :3] @ [0.3, 0.59, 0.11] < 0.5
+    dark = is_dark(image.to_rgba(values.clip(scale.low, scale.high)))
     entries: dict[str, Any] = {}
     if printed:
         numbers = values if numbers is None else numbers

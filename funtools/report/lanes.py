@@ -18,7 +18,7 @@ from funtools.io.score_sources import Steps
 from funtools.io.scores import common_genome
 from funtools.io.segments import split_state
 from funtools.marks import standard_mark
-from funtools.report.canvas import BLUE, GREEN, GREY, INK, PALE, RED, key, panel, short
+from funtools.report.canvas import BLUE, GREEN, GREY, INK, PALE, RED, is_dark, key, panel, short
 from funtools.report.heatmaps import Scale, colour_bar, paint
 from funtools.report.names import Side, state_colours, state_side, tissue_order, tissue_side
 from funtools.report.numbers import largest, rounded, shares
@@ -219,10 +219,7 @@ def _states(figure: Figure, lanes: Sequence[Lane], values: Array, edges: Array, 
     ]
     for y, start, stop in evenly(long, 400):
         code = codes[y, start]
-        number, ink = (
-            split_state(labels[code])[0],
-            "w" if palette[code, :3] @ [0.3, 0.59, 0.11] < 0.5 else INK,
-        )
+        number, ink = split_state(labels[code])[0], "w" if is_dark(palette[code]) else INK
         x = (edges[start] + edges[stop]) / 2
         axes.text(x, y, str(number or labels[code][:3]), size=5, c=ink, ha="center", va="center_baseline")
     key(axes, {labels[code]: colours[code] for code in present}, "State", groups=side.key)

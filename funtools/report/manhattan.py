@@ -9,13 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from funtools.arrays import Array, Columns, Floats
-from funtools.enrich.results import select_rows
+from funtools.arrays import Array, Columns, Floats, select_rows, stack_rows
 from funtools.genome import chromosome_order
-from funtools.report.canvas import BLUE, RED, SKY, guide, key, label_points, panel, short
+from funtools.report.canvas import BLUE, GREY, RED, SKY, guide, key, label_points, panel, short
 from funtools.report.locus import position_axis
 from funtools.report.numbers import MINUS_LOG_P, best_first, largest, strengths
-from funtools.report.results import groups, stacked, words
+from funtools.report.results import groups, words
 from funtools.stats import LOG_10
 
 _ACROSS, _UP = 1500, 250
@@ -79,7 +78,7 @@ def _extents(points: Columns) -> tuple[Floats, Floats]:
 
 def _thinned(blocks: list[Columns]) -> Columns:
     """The plot's ranges can only grow, so a point hidden now would be hidden in the end."""
-    points = stacked(blocks)
+    points = stack_rows(blocks)
     if len(points["p"]) <= _MOST_VECTORS:
         return points
     (low, spans), codes, heights = _extents(points), points["code"], strengths(points["p"])[0].clip(min=0)
@@ -171,5 +170,5 @@ def draw_quantiles(figure: Figure, scan: Scan) -> None:
     expected = -np.log10(ranks / (scan.tests + 1))
     axes = panel(figure, 2.8, 2.8, xlabel=f"Expected {MINUS_LOG_P}", ylabel=f"Observed {label}")
     axes.plot(expected, observed, "o", color=BLUE, ms=2.5, mew=0, rasterized=len(levels) > 500)
-    axes.add_line(Line2D([0, expected.max()], [0, expected.max()], color="#8a8a8a", linewidth=0.6))
+    axes.add_line(Line2D([0, expected.max()], [0, expected.max()], color=GREY, linewidth=0.6))
     axes.autoscale_view()

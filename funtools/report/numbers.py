@@ -3,6 +3,7 @@
 import numpy as np
 
 from funtools.arrays import Array, Bools, Columns, Floats, Ints
+from funtools.enrich.results import SIGNIFICANT
 from funtools.report.names import natural_order
 from funtools.report.results import groups
 from funtools.stats import LOG_10
@@ -52,7 +53,7 @@ def shares(parts: Array, whole: Array) -> Floats:
 
 
 def significant(log_p: Floats) -> Bools:
-    return log_p < np.log(0.05)
+    return log_p < SIGNIFICANT
 
 
 class Pivot:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from funtools.arrays import Array, Columns, Floats, Ints
+from funtools.arrays import Array, Columns, Floats, Ints, stack_rows
 from funtools.errors import DataError
 from funtools.feedback import listing
 from funtools.io.dialect import header_key, is_total, whole_label
@@ -37,6 +37,11 @@ class Head:
     shape: tuple[int, int]
 
 
+def head_cells(rows: Rows) -> list[list[str]]:
+    columns = map(rows[:HEAD_ROWS].strings, range(len(rows.table.header))[:HEAD_COLUMNS])
+    return [*map(list, zip(*columns, strict=True))]
+
+
 def words(column: Array | Sequence[object]) -> list[str]:
     """Names as strings, whether they were kept as strings, bytes or numbers."""
     values = column.tolist() if isinstance(column, np.ndarray) else column
@@ -56,10 +61,6 @@ def groups(column: Array) -> tuple[Ints, list[str]]:
     numbers = {value: number for number, value in enumerate(dict.fromkeys(values))}
     codes = np.fromiter(map(numbers.__getitem__, values), np.int64, len(values))
     return np.repeat(codes, np.diff(starts, append=len(column))), words(list(numbers))
-
-
-def stacked(blocks: Sequence[Columns]) -> Columns:
-    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
 
 def _log_p(column: Array) -> Floats:
@@ -121,7 +122,7 @@ class Result(ABC):
             yield {name: _log_p(values) if name in _P_COLUMNS else values for name, values in block.items()}
 
     def read(self, table: str, names: str, rest: bool = False, texts: str = "") -> Columns:
-        return stacked(list(self.blocks(table, names, rest, texts)))
+        return stack_rows(list(self.blocks(table, names, rest, texts)))
 
     def _places(self, table: str, names: str) -> dict[str, int]:
         header = self.header(table)
@@ -251,8 +252,7 @@ class TextResult(Result):
 
         for rows, block in self._text.map_blocks(parse):
             if not self._size:
-                columns = map(rows[:HEAD_ROWS].strings, range(len(self._text.header))[:HEAD_COLUMNS])
-                self._first_rows = [*map(list, zip(*columns, strict=True))]
+                self._first_rows = head_cells(rows)
             self._size += len(rows)
             yield block
 

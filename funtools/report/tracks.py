@@ -37,7 +37,7 @@ from funtools.io.store import Store
 from funtools.io.table import TextTable
 from funtools.io.variants import CHROM_NAMES
 from funtools.marks import is_histone, parse_track_name
-from funtools.report.results import HEAD_COLUMNS, HEAD_ROWS, Head, StoredResult, words
+from funtools.report.results import HEAD_COLUMNS, HEAD_ROWS, Head, StoredResult, head_cells, words
 
 _WINDOW = BIN_SIZE * WINDOW_BINS
 _MOST_CELLS = 1 << 23
@@ -296,11 +296,7 @@ def _table_tracks(text: TextTable, needed: Callable[[Intervals], Bools]) -> Trac
     stride, size, top = 1, 0, []
     for rows, places, values in text.map_blocks(parse):
         if not size:
-            top = [
-                *map(
-                    list, zip(*map(rows[:HEAD_ROWS].strings, range(len(header))[:HEAD_COLUMNS]), strict=True)
-                )
-            ]
+            top = head_cells(rows)
         size += len(rows)
         values = values if numeric else np.column_stack([numbered(*rows.labels(each)) for each in columns])
         blocks.append(_Block(places, values, needed(places)).thinned(stride))

@@ -5,8 +5,7 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure
 
-from funtools.arrays import Array, Columns
-from funtools.enrich.results import select_rows
+from funtools.arrays import Array, Columns, select_rows, stack_rows
 from funtools.report.canvas import (
     BLUE,
     guide,
@@ -24,7 +23,7 @@ from funtools.report.manhattan import draw_manhattan, draw_quantiles, read_scan
 from funtools.report.names import Side
 from funtools.report.numbers import Pivot, best_first, largest, significant, strengths
 from funtools.report.rankings import Ranking, bars, draw_rankings
-from funtools.report.results import Result, groups, stacked, words
+from funtools.report.results import Result, groups, words
 from funtools.report.views.hmm import draw_strip
 
 _MOST_FEATURES, _STEPS_TO_A_SIDE = 30, 50
@@ -41,9 +40,8 @@ def gqtls(result: Result) -> Charts:
         yield Chart(
             "manhattan",
             "Manhattan plot",
-            f"The {scan.placed:,} reported tests of a variant against a state and mark, by "
-            "position. Doubt any "
-            "crosses: their states rest on one individual.",
+            f"The {scan.placed:,} reported tests of a variant against a state and mark, by position. "
+            "Doubt any crosses: their states rest on one individual.",
             partial(draw_manhattan, scan=scan, threshold=threshold, flagged="Singleton state"),
         )
     if result.kind == "gqtl-replication" and scan.tests:
@@ -92,7 +90,7 @@ def associations(result: Result) -> Charts:
         for pair, count in zip(((x, y) for x in state_names for y in mark_names), counts, strict=True):
             found[pair] = found.get(pair, 0) + count
         tests += len(passed)
-    table = stacked(best)
+    table = stack_rows(best)
     table = select_rows(table, best_first(-table["p"], _MOST_FEATURES))
     values, label = strengths(table["p"])
     side = Side(_test_names(table, "feature", "state", "mark"), longest=70)
@@ -166,9 +164,8 @@ def regulators(result: Result) -> Charts:
     yield Chart(
         "regulators",
         "Candidate regulators",
-        "Factors whose motif is enriched in a state, by the evidence that their expression goes "
-        "with a state. "
-        "The best candidates have the same state in both.",
+        "Factors whose motif is enriched in a state, by the evidence that their expression goes with a "
+        "state. The best candidates have the same state in both.",
         partial(draw_rankings, rankings=[ranking], label=label, null=0, filled="Same state"),
     )
 

@@ -5,8 +5,7 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure
 
-from funtools.arrays import Array, Columns
-from funtools.enrich.results import select_rows
+from funtools.arrays import Array, Columns, select_rows, stack_rows
 from funtools.enrich.tracks import FUNCTIONAL
 from funtools.report.canvas import BLUE, GREY, INK, RED, panel, powers_of_ten, short, whole_numbers
 from funtools.report.charts import Chart, Charts, shown, view
@@ -14,7 +13,7 @@ from funtools.report.heatmaps import Scale, heat_map
 from funtools.report.names import Side, tissue_order, tissue_side
 from funtools.report.numbers import best_first, best_rows, largest, shares
 from funtools.report.rankings import MOST_ROWS, Ranking, draw_rankings
-from funtools.report.results import Result, groups, stacked, unknown_result, words
+from funtools.report.results import Result, groups, unknown_result, words
 
 _MOST_DENSITIES, _MOST_VARIANTS = 12, 40
 
@@ -208,7 +207,7 @@ def score_charts(result: Result, table: str, label: str) -> Charts:
         best.append(select_rows(block, top))
     if not known.any():
         return
-    kept = stacked(best)
+    kept = stack_rows(best)
     kept = select_rows(kept, best_first(kept["merit"], 5 * _MOST_VARIANTS))
     # A list may have a variant once for each of several traits.
     firsts = np.unique(groups(np.array(variant_names(kept), object))[0], return_index=True)[1]

@@ -8,8 +8,7 @@ import numpy as np
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
-from funtools.arrays import Array
-from funtools.enrich.results import select_rows
+from funtools.arrays import Array, select_rows
 from funtools.report.canvas import BLUE, INK, RED, guide, key, panel, short, whole_numbers
 from funtools.report.charts import Chart, Charts, shown, view
 from funtools.report.heatmaps import Scale, cell_size, heat_map

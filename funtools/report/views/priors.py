@@ -6,8 +6,7 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure
 
-from funtools.arrays import Array, Columns
-from funtools.enrich.results import select_rows
+from funtools.arrays import Array, Columns, select_rows
 from funtools.report.canvas import BLUE, GREY, RED, key, label_points, panel, point_style, short
 from funtools.report.charts import Chart, Charts, shown, view
 from funtools.report.locus import position_axis
