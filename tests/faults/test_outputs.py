@@ -87,6 +87,7 @@ _PAUSING = """
 import hashlib, os, signal, sys, time
 from funtools.__main__ import main
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # and nohup this
 def pause(*_):
     os.write(1, b"paused\\n")
     {wait}
