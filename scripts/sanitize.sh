@@ -16,6 +16,8 @@ tar -c --exclude='*.so' --exclude=__pycache__ --exclude=benchmarks/work --exclud
 cd $copy
 FUNTOOLS_SANITIZE=1 "$python" setup.py -q build_ext --inplace
 
+# The commands that tests start must import this copy too.
+export PYTHONPATH=$PWD
 # Python itself is not instrumented: it needs the runtime loaded first, and it never frees everything.
 LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so)" \
     ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:abort_on_error=1 \
