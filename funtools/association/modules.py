@@ -1,5 +1,6 @@
 """Co-expression modules: their eigengenes, and whether the states tied to one are alike."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
@@ -10,7 +11,7 @@ from funtools.association.linear import LinearModel
 from funtools.association.ranks import mann_whitney_log_p, median
 from funtools.errors import DataError
 from funtools.feedback import listing, note
-from funtools.io.dialect import MISSING
+from funtools.io.dialect import MISSING, usual_spellings
 from funtools.io.genes import gene_key
 from funtools.io.matrix import Matrix
 from funtools.io.tsv import text_column
@@ -23,10 +24,12 @@ def eigengenes(matrix: Matrix, memberships: Iterable[tuple[str, str]]) -> Matrix
     """Each module's first principal component, from (gene, module) pairs. WGCNA's grey is no module."""
     rows, modules = rows_by_key(matrix.features), dict[str, set[int]]()
     varies = np.fmax.reduce(matrix.values, axis=1) > np.fmin.reduce(matrix.values, axis=1)
-    for gene, module in memberships:
+    pairs = list(memberships)
+    usual = usual_spellings(Counter(module for _, module in pairs))
+    for gene, module in pairs:
         members = [row for row in rows.get(gene_key(gene), ()) if varies[row]]
         if members and module.casefold() not in _UNASSIGNED:
-            modules.setdefault(module, set()).update(members)
+            modules.setdefault(usual[module], set()).update(members)
     if not modules:
         raise DataError(
             f"no module has a gene of {matrix.source} ({listing(matrix.features, 3)}); "

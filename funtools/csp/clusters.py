@@ -1,5 +1,6 @@
 """Clusters of epigenomes: those that the patterns imply, or the user's own."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,6 +9,7 @@ from funtools.arrays import Array, Ints
 from funtools.csp.anneal import by_size
 from funtools.errors import DataError
 from funtools.feedback import listing
+from funtools.io.dialect import usual_spellings
 from funtools.io.files import StrPath
 from funtools.io.table import TextTable
 
@@ -36,7 +38,9 @@ def read_clusters(path: StrPath, epigenomes: Sequence[str]) -> dict[str, str]:
             columns = first if named[0] is None else named[0], first + 1 if named[1] is None else named[1]
         rows = table.read(width=max(columns) + 1)
     clusters: dict[str, str] = {}
-    for row, (name, cluster) in enumerate(zip(*map(rows.strings, columns), strict=True)):
+    names, spellings = map(rows.strings, columns)
+    usual = usual_spellings(Counter(spellings))
+    for row, (name, cluster) in enumerate(zip(names, map(usual.get, spellings), strict=True)):
         if not cluster or clusters.setdefault(name, cluster) != cluster:
             rows.fail(row, columns[1], f"is empty, or is a second cluster for {name}")
     if absent := [name for name in epigenomes if name not in clusters]:

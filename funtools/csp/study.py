@@ -1,6 +1,7 @@
 """Traits' risk variants and a pool of null variants, as LD clusters, with the states at them."""
 
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,7 @@ from funtools.csp.matching import Annotation, Strata, cells_of, draw_like
 from funtools.csp.model import Model
 from funtools.errors import DataError
 from funtools.feedback import listing, note
+from funtools.io.dialect import usual_spellings
 from funtools.io.files import StrPath, file_stem
 from funtools.io.plink import Panel
 from funtools.io.states import States
@@ -228,8 +230,10 @@ def _cluster_traits(
     locus: int | None,
 ) -> dict[str, Clusters]:
     members: dict[str, list[int]] = {}
-    for row, name in enumerate(variants.extra.get("trait", [file_stem(variants.source)] * len(variants))):
-        members.setdefault(name or "NA", []).append(row)
+    spellings = variants.extra.get("trait", [file_stem(variants.source)] * len(variants))
+    usual = usual_spellings(Counter(spellings))
+    for row, name in enumerate(spellings):
+        members.setdefault(usual[name] or "NA", []).append(row)
     names, labels = choose_traits(sorted(members), wanted, variants.source), _cluster_labels(variants)
     fewest = min_leads if len(names) > 1 else 1
     usable = [name for name in names if np.count_nonzero(leads.sites[members[name]] >= 0) >= fewest]

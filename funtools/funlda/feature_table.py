@@ -9,7 +9,7 @@ from funtools.arrays import Array, Columns, Floats, Ints
 from funtools.errors import DataError
 from funtools.feedback import listing, note
 from funtools.funlda.rows import Rows
-from funtools.io.dialect import header_key, is_number
+from funtools.io.dialect import header_key, is_number, usual_spellings
 from funtools.io.rows import Rows as TextRows
 from funtools.io.rows import pool_labels
 from funtools.io.table import TextTable
@@ -85,6 +85,11 @@ def read_feature_table(
         note(f"{table.name}: left out {listing(np.array(annotations)[counting].tolist())} (row numbers)")
         values, annotations = values[:, ~counting], np.array(annotations)[~counting].tolist()
     return FeatureTable(
-        Rows(values, annotations, *pool_labels(labels), table.name),
+        Rows(values, annotations, *_tissues(*pool_labels(labels)), table.name),
         {heading: columns[index] for heading, index in zip(headings, sorted(columns), strict=True)},
     )
+
+
+def _tissues(codes: Ints, spellings: list[str]) -> tuple[Ints, list[str]]:
+    usual = usual_spellings(dict(zip(spellings, np.bincount(codes).tolist(), strict=True)))
+    return pool_labels([(codes, list(usual.values()))])

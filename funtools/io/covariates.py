@@ -1,6 +1,7 @@
 """Covariate tables: a row per individual, and columns of numbers or categories."""
 
 import sys
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ import numpy as np
 from funtools.arrays import Array, Bools, Columns, Floats
 from funtools.errors import DataError
 from funtools.feedback import listing, note
-from funtools.io.dialect import MISSING, KnownNames, is_number
+from funtools.io.dialect import MISSING, KnownNames, is_number, usual_spellings
 from funtools.io.files import StrPath
 from funtools.io.rows import Rows
 from funtools.io.table import TextTable
@@ -125,8 +126,8 @@ def _read_column(rows: Rows, column: int, categorical: bool) -> Array:
     given = np.flatnonzero(fields != "")
     # A stray word among numbers is a fault, not a category.
     if categorical or 2 * sum(map(is_number, fields[given])) <= len(given):
-        spellings: dict[str, str] = {}
-        return np.array([spellings.setdefault(field.casefold(), field) for field in fields])
+        usual = usual_spellings(Counter(fields))
+        return np.array([usual[field] for field in fields])
     values = np.full(len(fields), np.nan)
     values[given] = rows[given].numbers(column)
     return values

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from funtools.errors import DataError
 
@@ -169,6 +169,14 @@ class KnownNames:
 
     def is_exact(self, name: str) -> bool:
         return _folded(name) in self._exact
+
+
+def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
+    """Names that differ only in letter case, or in how an accent is encoded, go by the commonest."""
+    usual: dict[str, str] = {}
+    for name in sorted(counts, key=lambda name: (-counts[name], name)):
+        usual.setdefault(_folded(name), name)
+    return {name: usual[_folded(name)] for name in counts}
 
 
 def _folded(name: str) -> str:

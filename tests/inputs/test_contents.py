@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import unicodedata
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -9,8 +11,9 @@ import pytest
 from funtools.cli.registry import COMMANDS
 from tests.inputs import cases
 from tests.inputs.cases import ASSOCIATE, CASES, GENES, GQTL, MATRIX, SCORE
-from tests.inputs.conftest import holding, read, run, write
+from tests.inputs.conftest import holding, read, result_of, run, write
 from tests.inputs.forms import Table, from_pandas, from_r
+from tests.inputs.test_saved_forms import canonical
 
 pytestmark = pytest.mark.usefixtures("inside")
 
@@ -200,3 +203,25 @@ def test_a_gap_is_refused_or_gives_no_unexplained_na(case):
     echoed = case.file == "features.tsv"
     if found.out.count("NA") > clean.out.count("NA") + echoed:
         assert set(found.err.splitlines()) - set(clean.err.splitlines())
+
+
+@pytest.mark.parametrize(
+    "respell", [str.upper, partial(unicodedata.normalize, "NFD")], ids=["case", "accent"]
+)
+@pytest.mark.parametrize(
+    ("file", "group"),
+    [
+        ("features.tsv", "liver"),
+        ("clusters.tsv", "liver"),
+        ("csp/catalog.tsv", "cholesterol"),
+        ("study/modules.tsv", "blue"),
+    ],
+)
+def test_a_group_spelled_two_ways_is_one(file, group, respell):
+    command = [case.command for case in CASES if case.file == file][-1].replace("{}", file)
+    clean = re.sub(rf"(?<=\t){group}\b", "bébé", text_of(file))
+    with holding(file, clean):
+        expected = canonical(result_of(command), any_order=False)
+    assert "bébé" in str(expected)
+    with holding(file, clean.replace("bébé", respell("bébé"), 1)):
+        assert canonical(result_of(command), any_order=False) == expected
