@@ -120,7 +120,8 @@ PROBE = """<!doctype html><link rel="icon" href="data:,"><pre></pre>
 
 
 @pytest.mark.skipif(CHROMIUM is None, reason="no Chromium")
-def test_the_page_in_chromium(funtools, named, tmp_path):
+def test_the_page_in_chromium(funtools, named, tmp_path, monkeypatch):
+    monkeypatch.delenv("LD_PRELOAD", raising=False)  # Chromium hangs under AddressSanitizer's runtime
     funtools("report", named, FIXTURES["scores"], FIXTURES["gqtl"], "-o", tmp_path / "page.html")
     (tmp_path / "probe.html").write_text(PROBE)
     options = ["--headless", "--no-sandbox", "--disable-gpu", "--allow-file-access-from-files", "--dump-dom"]
