@@ -33,17 +33,32 @@ def clean_result(case):
     return _clean_results[case]
 
 
+class Near:
+    """Sums in another order may differ in their last digit. Rounding would fail on a value at a boundary."""
+
+    def __init__(self, values, rtol=0.0, atol=0.0):
+        self.values, self.tolerances = values, {"rtol": rtol, "atol": atol}
+
+    def __eq__(self, other):
+        alike = isinstance(other, Near) and np.shape(self.values) == np.shape(other.values)
+        if alike and isinstance(self.values, float) and self.values == other.values:
+            return True
+        return alike and np.allclose(self.values, other.values, equal_nan=True, **self.tolerances)
+
+    def __repr__(self):
+        return f"{self.values:.5g}" if isinstance(self.values, float) else repr(self.values)
+
+
 def canonical(rows, any_order):
     """Outputs keep an input's spelling of a chromosome, and may keep its order."""
 
     def cell(value):
         if isinstance(value, str):
-            return (
-                f"{float(value):.5g}" if is_number(value) and "." in value else re.sub("^[Cc]hr", "", value)
-            )
+            is_real = is_number(value) and "." in value
+            return Near(float(value), rtol=1e-5) if is_real else re.sub("^[Cc]hr", "", value)
         values = np.ravel(value)
         if values.dtype.kind == "f":
-            return zlib.crc32((values.astype(float).round(4) + 0).tobytes())
+            return Near(values.astype(float), atol=5e-5)
         return (
             [cell(each.decode()) for each in values]
             if values.dtype.kind in "SO"
@@ -51,7 +66,7 @@ def canonical(rows, any_order):
         )
 
     cells = [list(map(cell, row)) for row in rows]
-    return sorted(cells) if any_order else cells
+    return sorted(cells, key=repr) if any_order else cells
 
 
 def first_difference(found, expected):
